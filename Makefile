@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/.installed
+	$(BIN)/python app.py
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/pip install -e '.[dev]'
+	touch $@ .venv/.installed
