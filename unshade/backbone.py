@@ -1,0 +1,155 @@
+"""The network that both default models share: a pretrained encoder under a dilated decoder."""
+
+import timm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+BLACK = 0.05
+"""Added before taking logarithms, so that noise in the darkest pixels does not dominate."""
+
+
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation)
+
+
+def silent(layer: nn.Conv2d) -> nn.Conv2d:
+    """Zero a layer, so that training starts from "change nothing"."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def packed(x: Tensor) -> Tensor:
+    """The memory layout in which convolutions are fastest."""
+    return x.contiguous(memory_format=torch.channels_last)
+
+
+def planar(x: Tensor) -> Tensor:
+    """Full precision, in the layout in which arithmetic on a few channels is fastest."""
+    return x.contiguous().float()
+
+
+def enlarge(image: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(image, like.shape[2:], mode="bilinear")
+
+
+def centred_log(image: Tensor) -> Tensor:
+    """The image in units where light adds, and where exposure and white balance cancel."""
+    log = torch.log(image + BLACK)
+    return 2 * (log - log.mean((2, 3), keepdim=True))
+
+
+class DilatedBlock(nn.Module):
+    """The shadow paper's dilated residual block."""
+
+    def __init__(self, channels: int, dilation: int) -> None:
+        super().__init__()
+        self.wide = conv(channels, channels, dilation=dilation)
+        self.near = silent(conv(channels, channels))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.near(F.relu(self.wide(x)))
+
+
+def dilated_blocks(channels: int, *dilations: int) -> nn.Sequential:
+    return nn.Sequential(*(DilatedBlock(channels, dilation) for dilation in dilations))
+
+
+class FrozenDepthwise(nn.Module):
+    """Avoids two slow CPU kernels, which together would take half of each training step.
+
+    They are the gradient of depthwise weights, and strided depthwise layers in bfloat16.
+    """
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.requires_grad_(False).weight, layer.bias
+        self.stride, self.padding, self.dilation = layer.stride, layer.padding, layer.dilation
+        self.groups = layer.groups
+
+    def forward(self, x: Tensor) -> Tensor:
+        settings = self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups
+        if self.stride == (1, 1):
+            return F.conv2d(x, *settings)
+        with torch.autocast(x.device.type, enabled=False):
+            return F.conv2d(x.float(), *settings).to(x.dtype)
+
+
+class Level(nn.Module):
+    """Doubles the resolution, adding the encoder's features, the image and a whole-scene vector."""
+
+    def __init__(self, below: int, skip: int, scene: int, channels: int, *dilations: int) -> None:
+        super().__init__()
+        self.below = conv(below, channels, 1)
+        self.skip = nn.Sequential(conv(skip, channels, 1), nn.BatchNorm2d(channels))
+        self.image = conv(3, channels)
+        self.scene = conv(scene, channels, 1)
+        self.mix = conv(channels, channels)
+        self.blocks = dilated_blocks(channels, *dilations)
+
+    def forward(self, below: Tensor, skip: Tensor, image: Tensor, scene: Tensor) -> Tensor:
+        x = F.interpolate(self.below(below) + self.scene(scene), scale_factor=2)
+        return self.blocks(self.mix(F.relu(x + self.skip(skip) + self.image(image))))
+
+
+class Backbone(nn.Module):
+    """Maps sRGB images, with sides that are multiples of 32, to features at a quarter of the size."""
+
+    channels = 32
+
+    def __init__(self, encoder: str) -> None:
+        super().__init__()
+        self.name = encoder
+        self.encoder = self.build_encoder(pretrained=False)
+        for name, layer in list(self.encoder.named_modules()):
+            if type(layer) is nn.Conv2d and layer.groups > 1:
+                self.encoder.set_submodule(name, FrozenDepthwise(layer))
+        *skips, deepest = self.encoder.feature_info.channels()  # type: ignore[operator,union-attr]
+        self.neck = nn.Sequential(conv(deepest, 96, 1), nn.BatchNorm2d(96), DilatedBlock(96, 2))
+        self.scene = nn.Sequential(conv(96, 96, 1), nn.ReLU())
+        self.levels = nn.ModuleList(
+            [
+                Level(96, skips[2], 96, 80, 2, 4),
+                Level(80, skips[1], 96, 64, 2),
+                Level(64, skips[0], 96, self.channels, 2),
+            ]
+        )
+
+    def build_encoder(self, pretrained: bool) -> nn.Module:
+        return timm.create_model(
+            self.name, pretrained, features_only=True, out_indices=(1, 2, 3, 4)
+        )
+
+    def load_imagenet(self) -> None:
+        """Download the encoder's pretrained weights: the start of a new training run."""
+        self.encoder.load_state_dict(self.build_encoder(pretrained=True).state_dict())
+
+    def forward(self, image: Tensor) -> Tensor:
+        *skips, deepest = self.encoder(packed((image - 0.45) / 0.225))
+        x = self.neck(deepest)
+        scene = self.scene(x.mean((2, 3), keepdim=True))
+        log = centred_log(image)
+        for level, skip, stride in zip(self.levels, reversed(skips), (16, 8, 4), strict=True):
+            x = level(x, skip, packed(F.avg_pool2d(log, stride)), scene)
+        return x
+
+
+class DetailHead(nn.Module):
+    """Turns quarter-size features and full-size images into full-size maps.
+
+    It works at half size on 2x2 blocks of pixels, which keeps edges sharp at a quarter of the cost.
+    """
+
+    def __init__(self, features: int, images: int, outputs: int, channels: int = 32) -> None:
+        super().__init__()
+        self.features = conv(features, channels, 1)
+        self.images = nn.Conv2d(images, channels, 4, stride=2, padding=1)
+        self.mix = conv(channels, channels)
+        self.out = silent(conv(channels, 4 * outputs))
+
+    def forward(self, features: Tensor, images: Tensor) -> Tensor:
+        x = F.relu(
+            F.interpolate(self.features(features), scale_factor=2) + self.images(packed(images))
+        )
+        return F.pixel_shuffle(planar(self.out(x + F.relu(self.mix(x)))), 2)

@@ -1,0 +1,47 @@
+"""Which of a photo's metadata outlives an edit."""
+
+from typing import IO, Any
+
+from PIL import Image, JpegImagePlugin
+from PIL.ExifTags import IFD, Base
+
+KEPT = {
+    Base.ImageDescription,
+    Base.Make,
+    Base.Model,
+    Base.Software,
+    Base.DateTime,
+    Base.Artist,
+    Base.Copyright,
+}
+# Maker notes can hide a position or a preview, and the rest describe the old pixels.
+DROPPED = {Base.MakerNote, Base.ExifImageWidth, Base.ExifImageHeight, IFD.Interop}
+
+
+def clean_exif(image: Image.Image) -> bytes:
+    """Capture date and camera data, without GPS, thumbnail or orientation."""
+    old, new = image.getexif(), Image.Exif()
+    new.update({tag: old[tag] for tag in KEPT if tag in old})
+    capture = {tag: value for tag, value in old.get_ifd(IFD.Exif).items() if tag not in DROPPED}
+    if capture:
+        new[IFD.Exif] = capture
+    return new.tobytes() if new else b""
+
+
+def jpeg_settings(image: Image.Image) -> dict[str, Any]:
+    """What makes Pillow encode at the quality that this JPEG has."""
+    if not isinstance(image, JpegImagePlugin.JpegImageFile) or not image.quantization:
+        return {}
+    sampling = JpegImagePlugin.get_sampling(image)
+    return {"qtables": list(image.quantization.values()), "subsampling": max(sampling, 0)}
+
+
+def is_lossless_webp(file: IO[bytes]) -> bool:
+    """Pillow does not say, so walk the RIFF chunks to the one that holds the picture."""
+    file.seek(12)
+    while len(header := file.read(8)) == 8 and not header.startswith(b"VP8 "):
+        if header.startswith(b"VP8L"):
+            return True
+        size = int.from_bytes(header[4:], "little")
+        file.seek(size + size % 2, 1)
+    return False
