@@ -1,0 +1,1 @@
+"""The training loop that both tasks and all presets share."""

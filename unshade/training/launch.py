@@ -1,0 +1,69 @@
+"""From command-line options to a finished run."""
+
+import argparse
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import torch
+from accelerate import Accelerator
+from huggingface_hub import cached_assets_path
+
+from unshade.cores import usable_cores
+from unshade.errors import TrainingError
+from unshade.training.loop import Run, Trainer, check_output
+from unshade.training.state import Progress
+from unshade.training.task import Recipe, Task
+
+
+def adjust(recipe: Recipe, args: argparse.Namespace) -> Recipe:
+    """The preset, changed by the options that were given."""
+
+    def given(*names: str) -> dict[str, object]:
+        return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+    if args.size and args.size % (multiple := 32 if args.preset == "default" else 4):
+        raise TrainingError(f"--size must be a multiple of {multiple}")
+    changes = given("steps", "batch", "rate", "adversarial", "validation")
+    if args.minutes and not args.steps:
+        changes["steps"] = sys.maxsize
+    if args.size:
+        changes["sides"] = ((0.0, args.size),)
+    model = {**recipe.model, **given("width", "encoder")}
+    return replace(recipe, model=model, **changes)  # type: ignore[arg-type]
+
+
+def launch(task_class: type[Task], recipe: Recipe, args: argparse.Namespace) -> Progress:
+    output = args.output or Path("runs", f"{task_class.model_class.task}-{args.preset}")
+    init = "" if args.init == "bundled" else args.init
+    run = Run(
+        output=output,
+        minutes=args.minutes,
+        seed=args.seed,
+        init=init,
+        imagenet=not args.from_scratch,
+        resume=args.resume,
+        overwrite=args.overwrite,
+        save_every=args.save_every,
+    )
+    check_output(run)
+    accelerator = Accelerator()
+    if accelerator.mixed_precision == "fp16":
+        raise TrainingError("fp16 overflows in these networks; use --mixed_precision bf16")
+    neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if neighbours > 1 and accelerator.num_processes == 1:
+        raise TrainingError("these processes are not connected; on a CPU, set ACCELERATE_USE_CPU=1")
+    # `accelerate launch` would leave a CPU run with a single thread.
+    torch.set_num_threads(args.threads or max(1, usable_cores() // neighbours))
+    torch.set_flush_denormal(True)
+    cv2.setNumThreads(1)
+    with accelerator.local_main_process_first():
+        task = task_class(recipe, args.data, args.cache or cached_assets_path("unshade"))
+    progress = Trainer(task, run, accelerator).train()
+    if accelerator.is_main_process:
+        print(f"{output} holds the weights of step {progress.best_step}.")
+        if args.push_to_hub:
+            print(task_class.model_class.from_pretrained(output).push_to_hub(args.push_to_hub))
+    return progress

@@ -1,0 +1,237 @@
+"""One loop for both tasks and all presets."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from unshade.errors import TrainingError
+from unshade.hub import FILES
+from unshade.sheet import contact_sheet
+from unshade.training.card import training_record
+from unshade.training.state import Progress, State
+from unshade.training.task import Task, Tensors
+from unshade.write import write_photo
+
+CHECKPOINT = "checkpoint.pt"
+MAX_BAD_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Run:
+    output: Path
+    minutes: float | None = None
+    """A budget in time. The schedule follows whichever of this and the steps is further along."""
+    seed: int = 0
+    init: str | None = None
+    """Weights to fine-tune: a folder, a Hub id, or "" for the bundled ones."""
+    imagenet: bool = True
+    resume: bool = False
+    overwrite: bool = False
+    save_every: int = 500
+
+
+def check_output(run: Run) -> None:
+    """Refuse, before any slow work, a folder that the run would damage."""
+    if not run.output.exists() or run.overwrite:
+        return
+    names = {entry.name for entry in run.output.iterdir() if entry.suffix != ".partial"}
+    # A run killed before its first checkpoint has written nothing but logs.
+    if names and not (run.resume and (CHECKPOINT in names or names == {"logs"})):
+        advice = "it holds no checkpoint to resume" if run.resume else "pass --resume to go on"
+        raise TrainingError(f"{run.output} is not empty: {advice}, or --overwrite to start again")
+
+
+class Trainer:
+    def __init__(self, task: Task, run: Run, accelerator: Accelerator) -> None:
+        self.task, self.recipe, self.run, self.accelerator = task, task.recipe, run, accelerator
+        self.checkpoint = run.output / CHECKPOINT
+        resuming = run.resume and not run.overwrite and self.checkpoint.exists()
+        torch.manual_seed(run.seed)
+        if run.init is not None:
+            model = task.model_class.from_pretrained(run.init or None)
+            if model.config["preset"] != self.recipe.model["preset"]:
+                raise TrainingError(
+                    f"--init holds the {model.config['preset']} preset; pass it too"
+                )
+        else:
+            model = task.model_class(**self.recipe.model)
+            if run.imagenet and not resuming:
+                model.load_imagenet()
+        critic = self._place(task.build_critic()).train() if self.recipe.adversarial else None
+        self.state = State(self._place(model).train(), critic, self.recipe)
+        self.frozen = self._place(task.frozen_networks()).eval().requires_grad_(False)
+        if resuming:
+            self.state.load(self.checkpoint, self._settings())
+        self.network = accelerator.prepare(model.network)
+        self.critic = critic and accelerator.prepare(critic)
+
+    def _place(self, module: Any) -> Any:
+        return module.to(self.accelerator.device, memory_format=torch.channels_last)
+
+    def _settings(self) -> dict[str, Any]:
+        """What must not change when a run resumes. The budget may."""
+        recipe = {name: value for name, value in asdict(self.recipe).items() if name != "steps"}
+        data = [(pool.kind, len(pool.train), pool.source.weight) for pool in self.task.pools]
+        return {"task": self.state.model.task, **recipe, "data": data, "seed": self.run.seed}
+
+    def _fraction(self) -> float:
+        progress = self.state.progress
+        fraction = progress.step / self.recipe.steps
+        if self.run.minutes:
+            fraction = max(fraction, progress.seconds / 60 / self.run.minutes)
+            fraction = broadcast_object_list([fraction])[0]  # Clocks differ between processes.
+        return fraction
+
+    def _batch(self, step: int, side: int) -> Tensors:
+        """A function of seed, step and rank alone, which is what makes resuming exact."""
+        key = self.run.seed, step, self.accelerator.process_index
+        rngs = [np.random.default_rng((*key, index)) for index in range(self.recipe.batch)]
+        samples = self.task.samples(rngs, side)
+        return {
+            name: torch.from_numpy(np.stack([sample[name] for sample in samples])).permute(
+                0, 3, 1, 2
+            )
+            for name in samples[0]
+        }
+
+    def _batches(self) -> Iterator[tuple[float, Tensors]]:
+        """The fraction done and the batch for each step, made a few steps ahead on other threads."""
+        depth = 1 if self.accelerator.device.type == "cpu" else 8
+        ahead: dict[tuple[int, int], Any] = {}
+        with ThreadPoolExecutor(depth) as pool:
+            while (fraction := self._fraction()) < 1:
+                step, side = self.state.progress.step, self.recipe.side(fraction)
+                keys = [(step + offset, side) for offset in range(depth + 1)]
+                ahead = {key: ahead.get(key) or pool.submit(self._batch, *key) for key in keys}
+                batch = ahead[step, side].result()
+                yield fraction, {name: x.to(self.accelerator.device) for name, x in batch.items()}
+
+    def _descend(self, loss: Tensor, module: nn.Module, optimizer: str) -> bool:
+        """Take one step, unless the gradient is not finite. All processes see the same gradient."""
+        self.accelerator.backward(loss)
+        finite = bool(nn.utils.clip_grad_norm_(module.parameters(), 1.0).isfinite())
+        if finite:
+            self.state.optimizers[optimizer].step()
+        module.zero_grad()
+        return finite
+
+    def _step(self, batch: Tensors) -> Tensors | None:
+        """The loss terms, or None if they were not finite and nothing was learnt."""
+        state, recipe = self.state, self.recipe
+        buffers = [(buffer, buffer.clone()) for buffer in state.model.buffers()]
+        output = self.network(batch["image"])
+        with self.accelerator.autocast():
+            losses = self.task.losses(output, batch, self.frozen)
+        critic = state.critic if state.progress.step >= recipe.critic_start else None
+        if critic is not None:
+            critic.requires_grad_(False)
+            losses["adversarial"] = recipe.adversarial * self.task.adversarial_loss(
+                critic, output, batch
+            )
+            critic.requires_grad_(True)
+        if not self._descend(torch.stack([*losses.values()]).sum(), state.model, "optimizer"):
+            for buffer, before in buffers:
+                buffer.copy_(before)
+            return None
+        if critic is not None:
+            output = {name: value.detach() for name, value in output.items()}
+            for _ in range(recipe.critic_updates):
+                losses["critic"] = self.task.critic_loss(self.critic, output, batch)
+                self._descend(losses["critic"], critic, "critic_optimizer")
+        state.update_average()
+        return losses
+
+    def _save(self, log: SummaryWriter) -> None:
+        """Validate, publish the averaged weights if they are the best so far, and checkpoint."""
+        state, progress = self.state, self.state.progress
+        held_out = any(pool.held_out for pool in self.task.pools)
+        merit, scores, rows = (
+            self.task.validate(state.average) if held_out else (progress.step, {}, [])
+        )
+        for name, score in scores.items():
+            log.add_scalar(f"validation/{name}", score, progress.step)
+        if rows:
+            sheet = contact_sheet(rows)
+            log.add_image("samples", sheet, progress.step, dataformats="HWC")
+            write_photo(sheet, self.run.output / "logs" / f"samples-{progress.step:07}.jpg")
+            shown = ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
+            tqdm.write(f"step {progress.step}, {progress.seconds / 60:.1f} min: {shown}")
+        if not np.isfinite(merit):
+            raise TrainingError("validation scores are not finite; the last checkpoint is intact")
+        if progress.best_merit is None or merit >= progress.best_merit:
+            progress.best_merit, progress.best_step, progress.best_scores = (
+                merit,
+                progress.step,
+                scores,
+            )
+            record = training_record(self.task, progress, self.run.seed, self.accelerator)
+            state.average.card = state.average.new_card(record)
+            state.average.save_pretrained(self.run.output)
+        state.save(self.checkpoint, self._settings())
+
+    def _open_output(self) -> SummaryWriter:
+        output = self.run.output
+        if self.run.overwrite:
+            shutil.rmtree(output / "logs", ignore_errors=True)
+            for name in (*FILES, CHECKPOINT):
+                (output / name).unlink(missing_ok=True)
+        for partial in output.glob(".*.partial"):
+            partial.unlink()
+        if not self.checkpoint.exists():
+            self.state.save(self.checkpoint, self._settings())
+        return SummaryWriter(output / "logs", purge_step=self.state.progress.step + 1)
+
+    def train(self) -> Progress:
+        progress, main = self.state.progress, self.accelerator.is_main_process
+        self.accelerator.wait_for_everyone()
+        log = self._open_output() if main else None
+        layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        bar = tqdm(
+            total=1, initial=self._fraction(), bar_format=layout, disable=None if main else True
+        )
+        saved, bad_steps, clock = progress.step, 0, time.perf_counter()
+        for fraction, batch in self._batches():
+            waited = time.perf_counter() - clock
+            factor = self.recipe.rate_factor(progress.step, fraction)
+            self.state.set_rates(factor)
+            losses = self._step(batch)
+            bad_steps = 0 if losses else bad_steps + 1
+            if bad_steps == MAX_BAD_STEPS:
+                raise TrainingError(
+                    f"the loss was not finite for {MAX_BAD_STEPS} steps up to step {progress.step}; "
+                    "the last checkpoint is intact. Start again with a lower --rate"
+                )
+            took = time.perf_counter() - clock
+            progress.step += 1
+            progress.seconds += took
+            if log and losses:
+                values = {f"loss/{name}": loss.item() for name, loss in losses.items()}
+                bar.set_postfix(step=progress.step, loss=sum(values.values()), refresh=False)
+                bar.update(fraction - bar.n)
+                values |= {"run/rate": factor * self.recipe.rate, "run/data_wait": waited / took}
+                for name, value in values.items():
+                    log.add_scalar(name, value, progress.step)
+            if log and progress.step % self.run.save_every == 0:
+                self._save(log)
+                saved = progress.step
+            clock = time.perf_counter()
+        bar.update(1 - bar.n)
+        bar.close()
+        if log:
+            if progress.step > saved:
+                self._save(log)
+            log.close()
+        self.accelerator.wait_for_everyone()
+        return progress
