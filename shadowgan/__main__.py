@@ -1,0 +1,3 @@
+from shadowgan.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,110 @@
+"""The default network: find the shadow, match it to its surroundings, then look again."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from unshade.backbone import (
+    BLACK,
+    Backbone,
+    DetailHead,
+    centred_log,
+    conv,
+    dilated_blocks,
+    enlarge,
+    packed,
+    planar,
+    silent,
+)
+
+EDGE_WIDTH = 1.5
+REACHES = (4.0, 12.0, 48.0)
+"""How far a step measured at the shadow's edge is carried, in quarter-size pixels."""
+
+
+def blur(x: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur as two matrix products, whose cost does not grow with sigma."""
+
+    def matrix(size: int) -> Tensor:
+        at = torch.arange(size, device=x.device, dtype=x.dtype) / sigma
+        return torch.softmax(-0.5 * (at[:, None] - at).square().clamp(max=60), dim=1)
+
+    with torch.autocast(x.device.type, enabled=False):
+        return matrix(x.shape[2]) @ x @ matrix(x.shape[3]).T
+
+
+def weighted_mean(values: Tensor, weight: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
+    """The local mean of `values` under `weight`, and how much weight stands behind it."""
+    total, support = blur(torch.cat([values * weight, weight], 1), sigma).split([3, 1], 1)
+    return total / (support + 1e-4), support
+
+
+def edge_steps(log: Tensor, matte: Tensor, trust: Tensor) -> list[Tensor]:
+    """The colour step from just inside the matte to just outside it, spread over each reach.
+
+    Where one surface runs across a shadow's edge, that step is the cast still to be removed.
+    `trust` lets the network discount edges where the surface changes too.
+    """
+    inside, shaded = weighted_mean(log, matte**3, EDGE_WIDTH)
+    outside, lit = weighted_mean(log, (1 - matte) ** 3, EDGE_WIDTH)
+    step = outside - inside
+    weight = 16 * shaded * lit * trust / (1 + 25 * step.square().sum(1, keepdim=True))
+    return [weighted_mean(step, weight, reach)[0] for reach in REACHES]
+
+
+def relight(image: Tensor, log_gain: Tensor) -> Tensor:
+    return (image + BLACK) * log_gain.exp() - BLACK
+
+
+class LightFieldNetwork(nn.Module):
+    """Predicts a gain and an offset per pixel and channel. It starts as the identity."""
+
+    def __init__(self, encoder: str) -> None:
+        super().__init__()
+        width = Backbone.channels
+        self.backbone = Backbone(encoder)
+        self.first = silent(conv(width, 5 + len(REACHES)))
+        self.review = conv(6 + 3 * len(REACHES) + 1, width)
+        self.down = nn.Sequential(conv(width, 48, stride=2), dilated_blocks(48, 2, 5))
+        self.up = conv(48, width, 1)
+        self.mix = conv(width, width)
+        self.second = silent(conv(width, 7, 1))
+        self.detail = DetailHead(width, 4, 4)
+
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        image = planar(image)
+        features = self.backbone(image)
+        log = centred_log(image)
+        small = F.avg_pool2d(log, 4) / 2
+
+        gain, attention, trust, confidence = planar(self.first(F.relu(features))).split(
+            [3, 1, 1, len(REACHES)], 1
+        )
+        matte = attention.sigmoid()
+        first_gain = gain * matte
+        steps = edge_steps(small + first_gain, matte.detach(), trust.sigmoid())
+        shares = (confidence - 1).sigmoid().split(1, 1)
+        gain = first_gain + matte * sum(s * step for s, step in zip(shares, steps, strict=True))
+
+        seen = torch.cat([3 * (small + gain), gain, matte, *(4 * step for step in steps)], 1)
+        x = F.relu(features + self.review(packed(seen)))
+        x = F.relu(self.mix(x + F.interpolate(self.up(self.down(x)), scale_factor=2)))
+        more_gain, offset, more_attention = planar(self.second(x)).split([3, 3, 1], 1)
+        gain, offset = enlarge(gain + more_gain, image), enlarge(offset, image)
+        attention = enlarge(attention + more_attention, image)
+
+        detail = self.detail(x, torch.cat([log + 2 * gain, gain.mean(1, keepdim=True)], 1))
+        fine_gain, fine_attention = detail.split([3, 1], 1)
+        attention = attention + fine_attention
+        # The gate opens well before the matte does, to pass penumbras, and shuts on lit pixels.
+        gate = (attention + 4).sigmoid()
+        scale = (gate * (gain + fine_gain)).clamp(-3, 4).exp()
+        offset = BLACK * (scale - 1) + 0.2 * gate * offset
+        return {
+            "image": image * scale + offset,
+            "scale": scale,
+            "offset": offset,
+            "attention": attention,
+            "matte": attention.sigmoid(),
+            "first_gain": first_gain,
+        }
