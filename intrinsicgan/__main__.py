@@ -1,0 +1,3 @@
+from intrinsicgan.cli import main
+
+raise SystemExit(main())

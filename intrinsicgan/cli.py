@@ -1,0 +1,83 @@
+"""Split photos of any size into albedo and shading."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from intrinsicgan.outputs import FORMATS, layer_paths
+from unshade import cli
+
+
+def decompose(args: argparse.Namespace) -> int:
+    """Write STEM_albedo and STEM_shading for photos, or for folders of them."""
+    from intrinsicgan.model import IntrinsicGAN
+    from unshade.batch import run_jobs
+    from unshade.plan import plan
+
+    jobs = plan(
+        args.inputs, args.output, lambda folder, stem, _: layer_paths(folder, stem, args.format)
+    )
+    model = IntrinsicGAN.from_pretrained(args.model, device=args.device)
+    return run_jobs(
+        jobs,
+        lambda source, paths: model.decompose(source).write(paths, args.format),
+        args.overwrite,
+    )
+
+
+def evaluate(args: argparse.Namespace) -> None:
+    """Score a model beside the no-learning baselines."""
+    from intrinsicgan.evaluate import score_source
+    from intrinsicgan.model import IntrinsicGAN
+
+    model = IntrinsicGAN.from_pretrained(args.model, device=args.device)
+    score_source(model, args.data).publish(args.json, args.sheet)
+
+
+def export(args: argparse.Namespace) -> None:
+    """Write the model as ONNX."""
+    from intrinsicgan.model import IntrinsicGAN
+    from unshade.export import export_onnx
+
+    export_onnx(IntrinsicGAN.from_pretrained(args.model), args.output, args.overwrite)
+
+
+def render(args: argparse.Namespace) -> None:
+    """Render scenes with known albedo and shading, as a data set to train on."""
+    with cli.needs_extra("render"):
+        from intrinsicgan.render.dataset import render_dataset
+
+    render_dataset(args.output, args.count, args.seed, args.size, args.rooms)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("intrinsicgan", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    command = cli.add_command(commands, decompose)
+    cli.add_batch_options(command, "a folder")
+    formats = "sRGB PNG in 8 or 16 bits, or linear EXR (default: png)"
+    command.add_argument("--format", choices=FORMATS, default="png", help=formats)
+
+    command = cli.add_command(commands, evaluate)
+    command.add_argument(
+        "--data", required=True, metavar="SOURCE", help="Sintel, MIT or shadow pairs"
+    )
+    cli.add_report_options(command)
+
+    cli.add_export_options(cli.add_command(commands, export))
+
+    add = cli.add_command(commands, render).add_argument
+    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("--count", type=cli.number(int, 1), default=704, help="scenes, at about a second each")
+    add("--size", type=cli.number(int, 32, 2048), default=384, help="pixels a side")
+    add("--seed", type=cli.number(int, 0), default=0)
+    add(
+        "--rooms",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="XML",
+        help="Mitsuba 0.6 scenes to visit too",
+    )
+    return cli.run_command(parser, argv)

@@ -1,0 +1,75 @@
+"""The intrinsic decomposer."""
+
+import torch
+from torch import Tensor
+
+from intrinsicgan.layers import log_grey, split
+from intrinsicgan.networks import ShadingNetwork
+from intrinsicgan.paper import PaperNetwork
+from intrinsicgan.result import Decomposition, ShadingField
+from unshade.backbone import enlarge
+from unshade.color import to_linear
+from unshade.errors import ModelError
+from unshade.model import FieldModel, to_pixels, to_tensor
+from unshade.photo import Photo
+from unshade.preview import in_srgb
+from unshade.read import Source, read_photo
+
+
+class IntrinsicGAN(FieldModel):
+    """Splits photos of any size into albedo and shading, whose product is the photo.
+
+    `encoder` belongs to the `default` preset; `width` belongs to `paper`.
+    """
+
+    task = "intrinsic"
+    output_names = ("albedo", "shading")
+    usage = (
+        "from intrinsicgan import IntrinsicGAN\n\n"
+        "model = IntrinsicGAN.from_pretrained(source)  # this folder, or its Hub id\n"
+        'model.decompose("room.jpg").save("out/")'
+    )
+
+    def __init__(
+        self,
+        preset: str = "default",
+        size: int = 384,
+        encoder: str = "mobilenetv3_large_100.ra_in1k",
+        width: int = 64,
+    ) -> None:
+        super().__init__(preset=preset, size=size, encoder=encoder, width=width)
+        if preset == "default":
+            self.network = ShadingNetwork(encoder)
+        elif preset == "paper":
+            self.network = PaperNetwork(width)
+        else:
+            raise ModelError(f"unknown preset {preset!r}")
+
+    def working_size(self, height: int, width: int) -> tuple[int, int]:
+        if self.config["preset"] == "default":
+            return super().working_size(height, width)
+        return torch.sym_min(height, self.config["size"]), torch.sym_min(width, self.config["size"])
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """N x 3 x H x W sRGB in [0, 1] in; albedo and shading of that shape, in linear light, out."""
+        small, linear = self.shrink(image), to_linear(image)
+        field = self.network(small)
+        detail = log_grey(linear) - enlarge(log_grey(to_linear(small)), image)
+        return split(
+            linear, enlarge(field["log_shading"], image) + enlarge(field["share"], image) * detail
+        )
+
+    def shading_field(self, photo: Photo) -> ShadingField:
+        """Everything that the network has to say about an sRGB photo."""
+        small = self.small_copy(photo.pixels)
+        maps = self.predict(small)
+        log_shading = maps["log_shading"]
+        if small.shape[2] == 1:
+            log_shading = log_shading.mean(2, keepdims=True)
+        return ShadingField(
+            log_shading, maps["share"], to_pixels(log_grey(to_linear(to_tensor(small))))
+        )
+
+    def decompose(self, photo: Source) -> Decomposition:
+        photo = in_srgb(read_photo(photo))
+        return Decomposition(photo, self.shading_field(photo))

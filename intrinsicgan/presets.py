@@ -1,0 +1,31 @@
+"""The training recipes."""
+
+from unshade.training.task import Recipe
+
+PRESETS = {
+    "default": Recipe(
+        model={"preset": "default"},
+        steps=12_000,
+        batch=14,
+        sides=((0.0, 160), (0.65, 256)),
+        rate=2e-3,
+        optimizer="muon",
+        schedule="linear",
+        warmup=150,
+        ema=0.998,
+        adversarial=1e-4,
+        critic_start=400,
+    ),
+    "paper": Recipe(
+        model={"preset": "paper", "size": 1024},
+        steps=8_000,
+        batch=5,
+        sides=((0.0, 250),),
+        rate=1e-4,
+        optimizer="adam",
+        schedule="hundredth",
+        adversarial=1e-4,
+        critic_start=400,
+        critic_updates=3,
+    ),
+}

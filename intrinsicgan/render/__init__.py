@@ -1,0 +1,1 @@
+"""A seeded generator of ground truth. Only `trace` and `rooms` need Mitsuba, the `render` extra."""

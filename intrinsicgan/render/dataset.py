@@ -1,0 +1,72 @@
+"""Writes rendered scenes as a `datasets` data set."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import datasets
+import numpy as np
+from pyarrow import parquet
+from tqdm import tqdm
+
+from intrinsicgan.render import paint, rooms, scenes
+from intrinsicgan.render.trace import trace
+from unshade.color import to_encoded
+from unshade.errors import DataError
+from unshade.files import atomic
+from unshade.photo import Pixels, as_type
+
+SHARD = 32
+IMAGES = ("image", "albedo", "shading", "lights", "surfaces")
+FEATURES = datasets.Features(
+    {"filename": datasets.Value("string"), **{name: datasets.Image() for name in IMAGES}}
+)
+
+
+def _png(pixels: Pixels) -> dict[str, Any]:
+    data = cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1]
+    return {"bytes": data.tobytes(), "path": None}
+
+
+def render_example(seed: int, index: int, side: int, room_files: Sequence[Path]) -> dict[str, Any]:
+    """One row, decided by `seed` and `index` alone. One in five visits an artist's room, if given."""
+    rng = np.random.default_rng((seed, index))
+    if room_files and index % 5 == 4:
+        scene = rooms.visit(rng, room_files[index // 5 % len(room_files)])
+    else:
+        scene = scenes.KINDS[index % len(scenes.KINDS)](rng)
+    lights, surfaces = trace(rng, scene, side)
+    albedo = paint.paint(rng, surfaces, None) * paint.solid(surfaces)
+    shading = paint.illuminate(rng, lights)
+    shading = (shading / np.percentile(shading, 99)).clip(0, 1)
+    images = {
+        "image": as_type(to_encoded(albedo * shading), np.uint8),
+        "albedo": as_type(albedo, np.uint16),
+        "shading": as_type(shading, np.uint16),
+        "lights": lights,
+        "surfaces": surfaces,
+    }
+    return {"filename": f"{seed}-{index:06}", **{name: _png(x) for name, x in images.items()}}
+
+
+def render_dataset(
+    output: Path, count: int, seed: int, side: int, room_files: Sequence[Path]
+) -> None:
+    """Write Parquet shards into `output/data`. Finished shards are kept, so a run resumes."""
+    prefix = f"train-seed{seed}-{side}px"
+    if other := [p for p in (output / "data").glob("*") if not p.name.startswith((prefix, "."))]:
+        raise DataError(f"{other[0]} is from another seed or size; choose a new folder")
+    with tqdm(total=count, unit=" scenes", disable=None) as bar:
+        for start in range(0, count, SHARD):
+            indices = range(start, min(start + SHARD, count))
+            path = output / "data" / f"{prefix}-{start:06}.parquet"
+            if path.exists() and parquet.read_metadata(path).num_rows >= len(indices):
+                bar.update(len(indices))
+                continue
+            rows = []
+            for index in indices:
+                rows.append(render_example(seed, index, side, room_files))
+                bar.update()
+            with atomic(path) as partial:
+                parquet.write_table(datasets.Dataset.from_list(rows, FEATURES).data.table, partial)

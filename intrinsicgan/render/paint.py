@@ -1,0 +1,116 @@
+"""Turns one traced scene into an exact example, with new paint and new lighting each time."""
+
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+import numpy as np
+
+from intrinsicgan.render.geometry import Rng
+from intrinsicgan.render.scenes import PICTURES
+from unshade.photo import Pixels, as_type
+from unshade.training.augment import blend, log_uniform, random_shapes, smooth_noise, spread, tint
+
+UNITS_PER_METRE = 1024
+TILE, TILES, PATTERNS = 128, 5, 1200
+WARM = np.array([1.0, 0.0, -1.3], np.float32)
+
+
+def _colours(rng: Rng, count: int, vivid: float) -> Pixels:
+    """Encoded colours, most of them muted and a little warm, as in the world."""
+    saturation = vivid * rng.choice([0.05, 0.15, 0.5], (count, 1), p=[0.4, 0.4, 0.2])
+    hue = rng.normal(0, 0.7, (count, 3)) + rng.normal(0.5, 0.8, (count, 1)) * WARM
+    colours = np.exp(saturation * hue)
+    lightness = 0.14 + 0.81 * rng.beta(2.4, 1.4, (count, 1))
+    return (lightness * colours / colours.max(1, keepdims=True)).astype(np.float32)
+
+
+@cache
+def pattern(number: int) -> Pixels:
+    """One encoded tile of stains, stripes, bricks, patches, scribbles or lettering."""
+    rng = np.random.default_rng(number)
+    kind, palette = rng.integers(6), _colours(rng, 6, 1.8)
+    palette[0] = palette[0] ** 0.4
+    tile = np.tile(palette[0], (TILE, TILE, 1))
+    if kind == 0:
+        noise = sum(rng.random() * smooth_noise(rng, TILE, cells) for cells in (4, 12, 32, 64))
+        return blend(tile, tile * palette[1], (0.4 + 0.35 * np.asarray(noise)).clip(0, 1))
+    if kind in (1, 2):
+        rows, columns = rng.integers(2, 14), rng.choice([1, rng.integers(2, 10)])
+        shades = palette[rng.integers(2, size=(rows, columns))]
+        if kind == 2:
+            shades = palette[0] * rng.uniform(0.7, 1, (rows, columns, 1)).astype(np.float32)
+        tile = cv2.resize(shades, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
+        if kind == 2:
+            tile[:: TILE // rows] = tile[:, :: TILE // columns] = palette[1]
+        return tile
+    if kind == 3:
+        for colour in palette[1 : rng.integers(2, 5)]:
+            tile = blend(tile, np.tile(colour, (TILE, TILE, 1)), random_shapes(rng, TILE, 0.5))
+        return tile
+    canvas = as_type(tile, np.uint8)
+    for colour in (255 * palette[rng.integers(1, 6, rng.integers(3, 14))] ** 1.5).tolist():
+        start, thick = rng.integers(0, TILE, 2), int(rng.integers(1, 4))
+        if kind == 4:
+            line = start + np.cumsum(np.cumsum(rng.normal(0, 2.5, (12, 2)), 0), 0)
+            cv2.polylines(canvas, [line.astype(np.int32)], False, colour, thick, cv2.LINE_AA)
+        else:
+            word, origin = "".join(map(chr, rng.integers(65, 91, 6))), (start - (30, 0)).tolist()
+            cv2.putText(canvas, word, origin, 0, rng.uniform(0.3, 1), colour, thick, cv2.LINE_AA)
+    return as_type(canvas, np.float32)
+
+
+def paint(rng: Rng, surfaces: Pixels, picture: Callable[[], Pixels] | None) -> Pixels:
+    """Linear albedo. `picture` gives square photos of side `TILE` to use beside the patterns."""
+    count, material = PICTURES.stop, surfaces[..., 2] % PICTURES.stop
+    tiles = [
+        picture() if picture and rng.random() < 0.5 else pattern(int(rng.integers(PATTERNS)))
+        for _ in range(TILES)
+    ]
+    means = np.array([cv2.mean(tile)[:3] for tile in tiles], np.float32) + 0.02
+    which = rng.integers(TILES, size=count)
+
+    # A material is its colour, varied by its tile as far as its contrast says; or the tile itself.
+    colour = _colours(rng, count, rng.uniform(0.5, 1.5))
+    colour += rng.uniform(0, 0.7) * (colour[0] - colour)
+    contrast = (rng.random((count, 1)) < rng.uniform(0.4, 1)) * rng.uniform(0.1, 1, (count, 1))
+    gain, base = colour * contrast / means[which], colour * (1 - contrast)
+    whole = (rng.random(count) < 0.2) | (np.arange(count) >= PICTURES.start)
+    gain[whole], base[whole] = 1, 0
+    close_up = np.count_nonzero(material[::4, ::4]) < 0.6 * material[::4, ::4].size
+    metres = np.exp(rng.uniform(-0.7, 0.5 if close_up else 1.3, count))
+    mapping = np.column_stack(
+        [TILE / UNITS_PER_METRE / metres, rng.uniform(0, TILE, count), which * TILE]
+    )
+    zoom, shift, row = np.moveaxis(mapping.astype(np.float32).take(material, 0), 2, 0)
+
+    def mirrored(axis: int) -> Pixels:
+        turns = (surfaces[..., axis] * zoom + shift) / (2 * TILE)
+        return np.abs(turns - np.rint(turns)) * (2 * TILE - 2)
+
+    albedo = cv2.remap(np.vstack(tiles), mirrored(0), mirrored(1) + row, cv2.INTER_LINEAR)
+    albedo = albedo * gain.astype(np.float32).take(material, 0) + base.astype(np.float32).take(
+        material, 0
+    )
+    return cv2.pow(albedo.clip(0.07, 0.97), 2.2)
+
+
+def illuminate(rng: Rng, lights: Pixels, coloured: float = 0.55) -> Pixels:
+    """Linear shading: a random mix of sun, lamp and ambient light, `coloured` this often."""
+    sun, lamp = (rng.random(2) < (0.8, 0.45)) * rng.uniform(0.3, 1, 2)
+    strengths = np.array([sun, lamp, log_uniform(rng, 0.03, 0.7)])
+    mix = np.ones((3, 3)) * strengths
+    if rng.random() < coloured:
+        warmth = rng.normal((0.08, 0.25, -0.1), (0.12, 0.25, 0.16))
+        mix *= np.exp(WARM[:, None] * warmth) * np.stack([tint(rng, 0.06) for _ in range(3)], 1)
+    shading = cv2.transform(np.square(as_type(lights, np.float32)), mix.astype(np.float32))
+    shading += np.float32(log_uniform(rng, 0.002, 0.08) * shading.mean() + 1e-7)
+    # Sunlight that bounces brightens whatever is near it.
+    bounce = cv2.resize(
+        cv2.resize(shading, (6, 6), interpolation=cv2.INTER_AREA), shading.shape[1::-1]
+    )
+    return shading + np.float32(rng.uniform(0, 0.15)) * bounce
+
+
+def solid(surfaces: Pixels) -> Pixels:
+    return spread((surfaces[..., 2] > 0).astype(np.float32))

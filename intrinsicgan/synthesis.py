@@ -1,0 +1,129 @@
+"""Training examples from each kind of data."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from intrinsicgan.data import Truth
+from intrinsicgan.render import paint
+from unshade.color import encode
+from unshade.photo import Pixels, as_type
+from unshade.training.augment import (
+    colour_matrix,
+    log_uniform,
+    random_view,
+    scale_channels,
+    smooth_noise,
+    spread,
+    tint,
+)
+from unshade.training.task import Rng
+
+Sample = dict[str, Pixels]
+GAMMA = 1 / 2.2
+
+
+def sample(
+    image: Pixels, albedo: Pixels, shading: Pixels, known: Pixels, power: float, twin: bool = False
+) -> Sample:
+    """`albedo` and `shading` hold where `known` is 1, and are compared raised to `power`.
+
+    A `twin` has the same albedo as the sample before it in the batch.
+    """
+    numbers = {"power": power, "twin": twin}
+    return {
+        "image": image,
+        "albedo": albedo,
+        "shading": shading,
+        "known": np.atleast_3d(known).astype(np.float32),
+        **{name: np.full((1, 1, 1), value, np.float32) for name, value in numbers.items()},
+    }
+
+
+def _photographed(rng: Rng, albedo: Pixels, shading: Pixels, known: Pixels, power: float) -> Sample:
+    """Set an exposure, clip and round as a camera does."""
+    seen = (albedo[::4, ::4] * shading[::4, ::4])[known[::4, ::4] > 0.5]
+    bright = np.percentile(seen, rng.uniform(96, 100)) if seen.size else 1
+    shading = shading * np.float32(log_uniform(rng, 0.3, 1.05) / (bright + 1e-6))
+    shading = np.minimum(shading, 1 / np.maximum(albedo, 0.02))
+    image = as_type(encode(albedo * shading, np.uint8), np.float32)
+    return sample(image, cv2.pow(albedo, power), cv2.pow(shading, power), known, power)
+
+
+def from_render(
+    rng: Rng, lights: Pixels, surfaces: Pixels, side: int, picture: Callable[[], Pixels] | None
+) -> Sample:
+    """Paint and light a crop anew."""
+    studio = (surfaces[::8, ::8, 2] > 0).mean() < 0.6  # One object, against nothing.
+    smallest = 0.7 if studio else min(side / 400, 0.7)
+    size = max(1, int(len(lights) * min(1.0, rng.uniform(smallest, 1.1))))
+    top, left = rng.integers(len(lights) - size + 1, size=2)
+    work = min(size, int(1.15 * side))  # A little larger than needed, to soften the stair steps.
+    lights, surfaces = (
+        cv2.resize(
+            x[top : top + size, left : left + size], (work, work), interpolation=cv2.INTER_NEAREST
+        )
+        for x in (lights, surfaces)
+    )
+    solid = paint.solid(surfaces)
+    albedo = paint.paint(rng, surfaces, picture) * solid
+    shading = paint.illuminate(rng, lights, 0.15 if studio else 0.55)
+    if rng.random() < 0.3:  # Relief too fine to have been modelled.
+        relief = np.exp(
+            rng.uniform(0, 0.15) * smooth_noise(rng, work, int(rng.integers(side // 8, side // 2)))
+        )
+        shading *= spread(relief)
+    mirror, blur = rng.random() < 0.5, rng.uniform(0.35, 0.7)
+    albedo, shading, solid = (
+        cv2.resize(cv2.GaussianBlur(cv2.flip(x, 1) if mirror else x, (3, 3), blur), (side, side))
+        for x in (albedo, shading, solid)
+    )
+    # Raising both layers to one power keeps their product exact and mimics other tone curves.
+    tone = rng.uniform(0.45, 0.8) if rng.random() < 0.3 and not studio else rng.uniform(0.85, 1.1)
+    power = 1.0 if studio else min(1.0, GAMMA / tone)
+    return _photographed(
+        rng, cv2.pow(albedo, tone), cv2.pow(shading, tone), solid[..., 0] > 0.95, power
+    )
+
+
+def from_truth(rng: Rng, truth: Truth, side: int, encoded: bool) -> Sample:
+    """A crop in new colours, so that a few frames are not learnt by heart."""
+    layers = [truth.albedo, truth.shading, truth.mask.astype(np.float32)]
+    albedo, shading, known = random_view(rng, layers, side, 0.35 if encoded else 0.6)
+    matrix = colour_matrix(rng, rng.uniform(0.5, 1.5), rng.choice([0.15, 1.5])) * rng.uniform(
+        0.75, 1.15
+    )
+    albedo = cv2.pow(cv2.transform(albedo, matrix).clip(0, 1), rng.uniform(0.75, 1.3))
+    shading = cv2.pow(shading, rng.uniform(0.75, 1.25))
+    # Sintel's frames pass for sRGB photos, and also for linear values, as they are scored.
+    power = GAMMA if encoded and rng.random() < 0.5 else 1.0
+    return _photographed(
+        rng, cv2.pow(albedo, 1 / power), cv2.pow(shading, 1 / power), known > 0.95, power
+    )
+
+
+def paper_patch(rng: Rng, truth: Truth, side: int) -> Sample:
+    """The paper's augmentation: scale 0.8 to 1.2, up to 15 degrees of turn, and a mirror."""
+    size = np.array(truth.mask.shape[::-1])
+    margin = np.minimum(side / 2, size / 2)
+    centre = rng.uniform(margin, size - margin)
+    warp = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(-15, 15), rng.uniform(0.8, 1.2))
+    warp[:, 2] -= centre
+    warp[0] *= rng.choice([-1, 1])
+    warp[:, 2] += side / 2
+    layers = truth.albedo, truth.shading, truth.mask.astype(np.float32)
+    albedo, shading, known = (cv2.warpAffine(x, warp, (side, side)) for x in layers)
+    return sample(encode(albedo * shading, np.float32), albedo, shading, known > 0.99, 1.0)
+
+
+def twins(rng: Rng, shadowed: Pixels, free: Pixels, side: int) -> list[Sample]:
+    """Two photos of one scene. Neither albedo is known, but they are the same."""
+    colour = tint(rng, 0.04) * np.float32(rng.uniform(0.85, 1.3))
+    views = [
+        scale_channels(x, colour).clip(0, 1) for x in random_view(rng, [free, shadowed], side, 0.5)
+    ]
+    nothing = np.zeros_like(views[0])
+    return [
+        sample(x, nothing, nothing, nothing[..., 0], GAMMA, bool(i)) for i, x in enumerate(views)
+    ]
