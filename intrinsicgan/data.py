@@ -24,10 +24,29 @@ from unshade.sources import (
 )
 
 KEYS = ("image", "albedo", "shading", "target", "name", "scenes", "fold", "by")
-MIT_TEST = ["cup2", "deer", "frog2", "paper2", "pear", "potato", "raccoon", "sun", "teabag1", "turtle"]
-SINTEL_FOLD = (
-    ["alley_1", "bamboo_1", "bandage_1", "cave_2", "market_2", "market_6", "shaman_2", "sleeping_1", "temple_2"]
-)
+MIT_TEST = [
+    "cup2",
+    "deer",
+    "frog2",
+    "paper2",
+    "pear",
+    "potato",
+    "raccoon",
+    "sun",
+    "teabag1",
+    "turtle",
+]
+SINTEL_FOLD = [
+    "alley_1",
+    "bamboo_1",
+    "bandage_1",
+    "cave_2",
+    "market_2",
+    "market_6",
+    "shaman_2",
+    "sleeping_1",
+    "temple_2",
+]
 """One side of the field's scene split."""
 TERMS = {
     "sintel": "MPI Sintel: Butler, Wulff, Stanley and Black, ECCV 2012; Blender Foundation.",
@@ -41,7 +60,7 @@ def _numbered(folder: Node) -> list[Node]:
 
 
 def _sintel(passes: Mapping[str, Node]) -> list[Record]:
-    """The scenes that all passes have. Shading is numbered differently, so it pairs by frame order."""
+    """The scenes that all passes have. Shading has other numbers, so it pairs by order."""
     found, problems = [], []
     names = [
         {scene.name for scene in children(folder) if scene.is_dir()} for folder in passes.values()

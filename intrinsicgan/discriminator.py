@@ -1,5 +1,7 @@
 """The intrinsic paper's two discriminators."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -8,9 +10,7 @@ from unshade.backbone import conv
 
 def _classifier(width: int) -> nn.Sequential:
     sizes = 3, width // 2, width, width, 2 * width
-    stages = (
-        (conv(a, b), nn.ReLU(), nn.MaxPool2d(2)) for a, b in zip(sizes, sizes[1:], strict=False)
-    )
+    stages = ((conv(a, b), nn.ReLU(), nn.MaxPool2d(2)) for a, b in pairwise(sizes))
     return nn.Sequential(
         *(layer for stage in stages for layer in stage),
         nn.AdaptiveAvgPool2d(4),

@@ -25,7 +25,7 @@ def _windows(shape: tuple[int, ...], size: int, whole: bool) -> list[tuple[slice
 
 
 def si_lmse(estimate: Pixels, target: Pixels, mask: Pixels) -> float:
-    """The mean si-MSE of windows a tenth of the longer side, half overlapping, cut at the border."""
+    """The mean si-MSE of half-overlapping windows, each a tenth of the longer side."""
     windows = _windows(mask.shape, max(max(mask.shape) // 10, 1), whole=False)
     return float(
         np.mean([si_mse(estimate[w], target[w], mask[w]) for w in windows if mask[w].any()])
@@ -49,7 +49,7 @@ def rs_mse(estimate: Layers, target: Layers, mask: Pixels) -> float:
     """The least mean MSE of (a A, S / a): the one freedom that keeps the product."""
     a, s, true_a, true_s = (x[mask].astype(np.float64).ravel() for x in (*estimate, *target))
     # The derivative is zero at the roots of a quartic in the factor.
-    roots = np.roots([a @ a, -(a @ true_a), 0, s @ true_s, -(s @ s)])
+    roots = np.roots(np.array([a @ a, -(a @ true_a), 0, s @ true_s, -(s @ s)]))
     factors = [1.0, *(root.real for root in roots if root.real > 0)]
     return min((mse(k * a, true_a) + mse(s / k, true_s)) / 2 for k in factors)
 
@@ -68,7 +68,8 @@ def scores(estimate: Layers, target: Layers, mask: Pixels, mit: bool = False) ->
 
 def power_rule(image: Pixels, power: float) -> Layers:
     """Shading as a power of grey, with no learning."""
-    shading = np.repeat(np.maximum(image.mean(2, keepdims=True), 1e-4) ** power, 3, axis=2)
+    image = image + np.float32(1e-3)  # So that black has a hue: grey.
+    shading = np.repeat(image.mean(2, keepdims=True) ** power, 3, axis=2)
     return image / shading, shading
 
 

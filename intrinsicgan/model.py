@@ -11,7 +11,7 @@ from unshade.backbone import enlarge
 from unshade.color import to_linear
 from unshade.errors import ModelError
 from unshade.model import FieldModel, to_pixels, to_tensor
-from unshade.photo import Photo
+from unshade.photo import Pixels
 from unshade.preview import in_srgb
 from unshade.read import Source, read_photo
 
@@ -51,7 +51,7 @@ class IntrinsicGAN(FieldModel):
         return torch.sym_min(height, self.config["size"]), torch.sym_min(width, self.config["size"])
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """N x 3 x H x W sRGB in [0, 1] in; albedo and shading of that shape, in linear light, out."""
+        """N x 3 x H x W sRGB in [0, 1] in; linear albedo and shading of that shape out."""
         small, linear = self.shrink(image), to_linear(image)
         field = self.network(small)
         detail = log_grey(linear) - enlarge(log_grey(to_linear(small)), image)
@@ -59,17 +59,13 @@ class IntrinsicGAN(FieldModel):
             linear, enlarge(field["log_shading"], image) + enlarge(field["share"], image) * detail
         )
 
-    def shading_field(self, photo: Photo) -> ShadingField:
-        """Everything that the network has to say about an sRGB photo."""
-        small = self.small_copy(photo.pixels)
-        maps = self.predict(small)
-        log_shading = maps["log_shading"]
+    @torch.inference_mode()
+    def study(self, small: Pixels) -> ShadingField:
+        log_shading, share = self.predict(small, "log_shading", "share")
         if small.shape[2] == 1:
             log_shading = log_shading.mean(2, keepdims=True)
-        return ShadingField(
-            log_shading, maps["share"], to_pixels(log_grey(to_linear(to_tensor(small))))
-        )
+        return ShadingField(log_shading, share, to_pixels(log_grey(to_linear(to_tensor(small)))))
 
     def decompose(self, photo: Source) -> Decomposition:
         photo = in_srgb(read_photo(photo))
-        return Decomposition(photo, self.shading_field(photo))
+        return Decomposition(photo, self.study(self.small_copy(photo.pixels)))

@@ -37,7 +37,7 @@ class ShadingField:
     log_grey: Pixels
 
     def split(self, pixels: Pixels, work: Callable[[slice, Pixels, Pixels], object]) -> None:
-        """Call `work(rows, albedo, shading)` for each band: `layers.split`, in place and in cache."""
+        """Call `work(rows, albedo, shading)` for each band: `layers.split`, but in place."""
         channels = pixels.shape[2]
 
         def band(rows: slice, share: Pixels, coarse: Pixels, *logs: Pixels) -> None:

@@ -44,8 +44,8 @@ class IntrinsicTask(Task):
     source_keys = data.KEYS
     limits = (
         "Deep shadows and highlights leave traces in the albedo, and strong dark patterns leave "
-        "traces in the shading. Coloured light and coloured walls get confused. Gloss, glass, lamps "
-        "and sky have no true albedo. Noise in dark areas shows in the albedo."
+        "traces in the shading. Coloured light and coloured walls get confused. Gloss, glass, "
+        "lamps and sky have no true albedo. Noise in dark areas shows in the albedo."
     )
 
     @property

@@ -21,17 +21,19 @@ def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[
     error = torch.where((result > 1) & (target >= 1), 0, result - target)
     coarse = F.avg_pool2d(error, 4)
     first = relight(F.avg_pool2d(image, 4), output["first_gain"]) - F.avg_pool2d(target, 4)
+    refined = output["refined"] - target[: len(output["refined"])]
     return {
         "pixels": _rms(error),
         "cast": 0.5 * coarse.abs().mean() + _rms(coarse - coarse.mean(1, keepdim=True)),
         "rim": 0.5 * (_rms(coarse.diff(dim=2)) + _rms(coarse.diff(dim=3))),
         "first pass": 0.2 * _rms(first),
+        "refined": 0.3 * (_rms(refined) + _rms(refined.diff(dim=2)) + _rms(refined.diff(dim=3))),
         "attention": 0.03 * F.binary_cross_entropy_with_logits(output["attention"], mask),
     }
 
 
 def paper_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Attention at each step, discounted by 0.8, and the picture at a quarter, half and full size."""
+    """Attention at each step, discounted by 0.8, and the picture at three sizes."""
     maps, target = output["maps"].split(1, 1), batch["target"]
     attention = [0.8**age * F.mse_loss(x, batch["mask"]) for age, x in enumerate(reversed(maps))]
     scales = [
@@ -43,6 +45,9 @@ def paper_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[st
 
 class PerceptualLoss(nn.Module):
     """The MSE between the features of a timm network's first two stages."""
+
+    mean: Tensor
+    std: Tensor
 
     def __init__(self, name: str) -> None:
         super().__init__()

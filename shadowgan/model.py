@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from shadowgan.networks import LightFieldNetwork
 from shadowgan.paper import PaperNetwork
+from shadowgan.refiner import FACTORS
 from shadowgan.result import LightField, Removal, check_strength
 from unshade.backbone import enlarge
 from unshade.color import foreign_profile
 from unshade.errors import ModelError
-from unshade.model import FieldModel
-from unshade.photo import Photo
+from unshade.model import FieldModel, resample, shrink_pixels, to_pixels, to_tensor
+from unshade.photo import Photo, Pixels, as_rgb
 from unshade.read import Source, read_mask, read_photo
 
 
@@ -45,21 +47,48 @@ class ShadowGAN(FieldModel):
         else:
             raise ModelError(f"unknown preset {preset!r}")
 
+    def working_size(self, height: int, width: int) -> tuple[int, int]:
+        """The size of the finished field. The network proper always sees `size` x `size`."""
+        size = self.config["size"]
+        if self.config["preset"] == "paper":
+            return size, size
+        rows, columns = (
+            2 * torch.sym_min(torch.sym_max(side, size) // 2, FACTORS[-1] * size // 2)
+            for side in (height, width)
+        )
+        return rows, columns
+
+    def _refine(self, fine: Tensor, small: Tensor, *field: Tensor) -> tuple[Tensor, ...]:
+        if isinstance(self.network, LightFieldNetwork):
+            return self.network.refiner(fine, small, *field)
+        return field
+
     def forward(self, image: Tensor) -> Tensor:
         """N x 3 x H x W sRGB in [0, 1], in and out."""
-        field = self.network(self.shrink(image))
-        return (image * enlarge(field["scale"], image) + enlarge(field["offset"], image)).clamp(
-            0, 1
+        fine = self.shrink(image)
+        small = resample(fine, (self.config["size"],) * 2)
+        maps = self.network(small)
+        scale, offset = self._refine(fine, small, maps["scale"], maps["offset"])
+        return (image * enlarge(scale, image) + enlarge(offset, image)).clamp(0, 1)
+
+    @torch.inference_mode()
+    def study(self, small: Pixels, icc: bytes | None = None) -> LightField:
+        fine, small = small, shrink_pixels(small, (self.config["size"],) * 2)
+        profile = foreign_profile(icc)
+        seen = profile.to_srgb(small) if profile else small
+        field = LightField(*self.predict(seen, "scale", "offset", "matte")).like(small)
+        field = field.for_profile(profile, small, seen) if profile else field
+        if fine.shape == small.shape:
+            return field
+        maps = (
+            to_tensor(as_rgb(x)).to(self.device) for x in (fine, small, field.scale, field.offset)
         )
+        scale, offset = map(to_pixels, self._refine(*maps))
+        return LightField(scale, offset, field.matte).like(small)
 
     def light_field(self, photo: Photo) -> LightField:
         """Everything that the network has to say about a photo, in the photo's own colour space."""
-        small, profile = self.small_copy(photo.pixels), foreign_profile(photo.icc)
-        seen = profile.to_srgb(small) if profile else small
-        maps = self.predict(seen)
-        field = LightField(maps["scale"], maps["offset"], maps["matte"])
-        field = field.for_grey() if small.shape[2] == 1 else field
-        return field.for_profile(profile, small, seen) if profile else field
+        return self.study(self.small_copy(photo.pixels), photo.icc)
 
     def remove(self, photo: Source, strength: float = 1.0, mask: Source | None = None) -> Removal:
         """Remove `strength` (0 to 1) of each shadow; with a `mask`, only where that is white."""

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from shadowgan.refiner import Refiner
 from unshade.backbone import (
     BLACK,
     Backbone,
@@ -17,6 +18,8 @@ from unshade.backbone import (
     silent,
 )
 
+REHEARSED = 4
+"""Images in each batch that also train the refiner, which is small and needs few."""
 EDGE_WIDTH = 1.5
 REACHES = (4.0, 12.0, 48.0)
 """How far a step measured at the shadow's edge is carried, in quarter-size pixels."""
@@ -70,6 +73,7 @@ class LightFieldNetwork(nn.Module):
         self.mix = conv(width, width)
         self.second = silent(conv(width, 7, 1))
         self.detail = DetailHead(width, 4, 4)
+        self.refiner = Refiner()
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         image = planar(image)
@@ -100,7 +104,7 @@ class LightFieldNetwork(nn.Module):
         gate = (attention + 4).sigmoid()
         scale = (gate * (gain + fine_gain)).clamp(-3, 4).exp()
         offset = BLACK * (scale - 1) + 0.2 * gate * offset
-        return {
+        maps = {
             "image": image * scale + offset,
             "scale": scale,
             "offset": offset,
@@ -108,3 +112,8 @@ class LightFieldNetwork(nn.Module):
             "matte": attention.sigmoid(),
             "first_gain": first_gain,
         }
+        if self.training:
+            maps["refined"] = self.refiner.rehearse(
+                *(x[:REHEARSED] for x in (image, scale, offset))
+            )
+        return maps

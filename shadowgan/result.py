@@ -32,7 +32,10 @@ class LightField:
     offset: Pixels
     matte: Pixels
 
-    def for_grey(self) -> "LightField":
+    def like(self, pixels: Pixels) -> "LightField":
+        """With one channel if `pixels` has one, so that grey stays grey."""
+        if pixels.shape[2] == 3:
+            return self
         scale, offset = (x.mean(2, keepdims=True) for x in (self.scale, self.offset))
         return LightField(scale, offset, self.matte)
 

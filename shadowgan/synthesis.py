@@ -59,7 +59,7 @@ def cast_shadow(rng: Rng, target: Pixels, matte: Pixels, outdoors: bool) -> Pixe
     side = len(target)
     blue = rng.uniform(-0.08, 0.4) if outdoors else rng.normal(-0.03, 0.13)
     left = log_uniform(rng, 0.035, 0.5) if outdoors else log_uniform(rng, 0.09, 0.7)
-    colour = left * np.exp(blue * SKY) * tint(rng, 0.06)
+    colour = left * np.exp(blue * SKY) * tint(rng, 0.06 if outdoors else 0.11)
     uneven = np.exp(rng.uniform(0, 0.18) * smooth_noise(rng, side, int(rng.integers(2, 5))))
     ambient = np.minimum(scale_channels(spread(uneven), colour), 0.9)
     gain = cv2.pow(1 - spread(matte) * (1 - ambient), 1 / 2.2)
@@ -74,35 +74,56 @@ def restyle_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     return ((image + 0.03) * np.exp(scale_channels(depth, 1 - power)) - 0.03).clip(0, 1)
 
 
+def _sky(rng: Rng, side: int) -> tuple[Pixels, Pixels]:
+    """A sky, and its cover from the top of the frame down to a ragged horizon."""
+    down = np.tile(np.linspace(0, 1, side, dtype=np.float32)[:, None], side)
+    horizon = rng.uniform(0.1, 0.75) + 0.05 * smooth_noise(rng, side, int(rng.integers(2, 20)))
+    blue = rng.uniform(0.25, 0.95) * np.exp(rng.uniform(0.1, 0.8) * (SKY - 1.3))
+    haze = rng.uniform(0.1, 0.9) * down**2
+    sky = scale_channels(spread(0.8 + 0.6 * down), blue.astype(np.float32)) + spread(haze)
+    billows = sum(smooth_noise(rng, side, cells) / cells**0.6 for cells in (6, 14, 40))
+    clouds = spread(rng.uniform(0.6, 0.95) + 0.06 * smooth_noise(rng, side, 12))
+    cover = ((horizon - down) * side).clip(0, 1)
+    return blend(sky, clouds, (3 * np.asarray(billows) - rng.uniform(0, 4)).clip(0, 1)), cover
+
+
+def _dark_surface(rng: Rng, texture: Texture) -> Pixels:
+    surface, kind = texture(), rng.random()
+    side = len(surface)
+    if kind < 0.45:
+        matrix = colour_matrix(rng, rng.uniform(0.3, 2), 0.8) * log_uniform(rng, 0.25, 1.3)
+        return cv2.pow(cv2.transform(surface, matrix).clip(0, 1), rng.uniform(1, 1.6))
+    colour = log_uniform(rng, 0.06, 0.7) * tint(rng, rng.choice([0.1, 0.5]))
+    folds = np.exp(0.35 * rng.random() * smooth_noise(rng, side, int(rng.integers(3, 24))))
+    cloth = scale_channels(
+        spread(folds) * (1 + rng.uniform(0, 1.5) * (surface - surface.mean())), colour
+    )
+    if kind < 0.75:
+        return cloth
+    # Gloss: a warped reflection of somewhere else, and highlights.
+    warp = [side * (0.5 + 0.25 * smooth_noise(rng, side, 4)) for _ in "xy"]
+    mirrored = cv2.remap(texture(), *warp, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    shine = (smooth_noise(rng, side, int(rng.integers(6, 40))) - rng.uniform(1.2, 2.5)).clip(0, 1)
+    return 0.5 * cloth + rng.uniform(0.2, 0.7) * mirrored**3 + spread(shine)
+
+
 def add_objects(rng: Rng, images: list[Pixels], texture: Texture) -> list[Pixels]:
     """Paste things that are dark or coloured in themselves, and so must stay as they are."""
     side = len(images[0])
-    for _ in range(rng.integers(1, 4)):
-        surface, cover = texture(), random_shapes(rng, side, 0.55)
-        kind = rng.random()
-        if kind < 0.15:  # A sky, from the top of the frame down to a ragged horizon.
-            down = np.linspace(0, 1, side, dtype=np.float32)[:, None]
-            horizon = rng.uniform(0.1, 0.45) + 0.05 * smooth_noise(
-                rng, side, int(rng.integers(2, 20))
-            )
-            cover = ((horizon - down) * side).clip(0, 1)
-            blue = rng.uniform(0.45, 1) * np.exp(rng.uniform(0.1, 0.55) * (SKY - 1.3))
-            clouds = smooth_noise(rng, side, 7) + 0.4 * smooth_noise(rng, side, 24) - 1.4 + down
-            sky = scale_channels(spread(0.8 + down + 0 * cover), blue.astype(np.float32))
-            surface = blend(sky, np.full_like(sky, 0.92), (clouds + rng.uniform(-1, 1)).clip(0, 1))
-        elif kind < 0.6:  # Cloth or paint: smooth, with folds and highlights.
-            folds = np.exp(0.3 * rng.random() * smooth_noise(rng, side, int(rng.integers(4, 24))))
-            shine = (smooth_noise(rng, side, int(rng.integers(8, 40))) - rng.uniform(1.3, 4)).clip(
-                0, 1
-            )
-            colour = log_uniform(rng, 0.06, 0.7) * tint(rng, rng.choice([0.08, 0.5]))
-            grain = 1 + rng.uniform(0.1, 1.5) * (surface - surface.mean())
-            surface = scale_channels(spread(folds) * grain, colour) + spread(shine)
+    for index in range(rng.integers(1, 4)):
+        if index == 0 and rng.random() < 0.25:
+            surface, cover = _sky(rng, side)
         else:
-            matrix = colour_matrix(rng, rng.uniform(0.3, 2), 0.8) * log_uniform(rng, 0.25, 1.3)
-            surface = cv2.pow(cv2.transform(surface, matrix).clip(0, 1), rng.uniform(1, 1.4))
+            surface = _dark_surface(rng, texture)
+            cover = random_shapes(rng, side, log_uniform(rng, 0.35, 1.2))
         images = [blend(image, surface.clip(0, 1), cover) for image in images]
     return images
+
+
+def uneven_light(rng: Rng, image: Pixels) -> Pixels:
+    """The slow falling-off of a lamp across a page."""
+    dimming = smooth_noise(rng, len(image), int(rng.integers(2, 5))) + rng.uniform(-0.3, 0.5)
+    return image * spread(np.exp(-rng.uniform(0, 0.14) * dimming.clip(min=0)))
 
 
 @cache

@@ -28,9 +28,9 @@ class ShadowTask(Task):
     model_class = ShadowGAN
     source_keys = data.KEYS
     limits = (
-        "Deep shadows can keep a faint cast, and very sharp edges a thin rim. Dark things that look "
-        "like shadows can be lightened. Shadows on faces and in busy streets are often only partly "
-        "removed. Pure black stays black, and brightening a shadow brightens its noise."
+        "Deep shadows can keep a faint cast, and very sharp edges a thin rim. Dark things that "
+        "look like shadows can be lightened. Shadows on faces and in busy streets are often only "
+        "partly removed. Pure black stays black, and a lifted shadow shows its noise."
     )
 
     def __init__(self, *args: Any) -> None:
@@ -66,7 +66,7 @@ class ShadowTask(Task):
         def texture() -> Pixels:
             return random_view(rng, [self.draw(rng)[1]["target"]], side, 0.4)[0]
 
-        kind = rng.choice(["real", "scene", "page"], p=[0.56, 0.31, 0.13])
+        kind = rng.choice(["real", "scene", "page"], p=[0.58, 0.29, 0.13])
         if kind == "real":
             image, target = self._pair(rng, side)
             if rng.random() < 0.35:
@@ -79,13 +79,17 @@ class ShadowTask(Task):
             if rng.random() < 0.55:
                 (target,) = synthesis.add_objects(rng, [target], texture)
             (target,) = synthesis.other_camera(rng, [target])
-        if rng.random() < (0.1 if kind == "page" else 0.28):
+        if rng.random() < (0.1 if kind == "page" else 0.22):
             return [target, target]
-        if rng.random() < 0.45:
-            matte = synthesis.real_matte(*self._pair(rng, side))
-        else:
-            matte = synthesis.random_matte(rng, side, 0.07 if kind == "page" else 0.02)
-        return [synthesis.cast_shadow(rng, target, matte, kind == "scene"), target]
+        image = target
+        for _ in range(rng.choice([1, 2], p=[0.65, 0.35]) if kind == "page" else 1):
+            if rng.random() < 0.4:
+                matte = synthesis.real_matte(*self._pair(rng, side))
+            else:
+                matte = synthesis.random_matte(rng, side, 0.08 if kind == "page" else 0.02)
+            faint = 1.0 if image is target else rng.uniform(0.2, 0.7)
+            image = synthesis.cast_shadow(rng, image, faint * matte, kind == "scene")
+        return [synthesis.uneven_light(rng, image) if kind == "page" else image, target]
 
     def samples(self, rngs: Sequence[Rng], side: int) -> list[dict[str, Pixels]]:
         return [self._sample(rng, side) for rng in rngs]
@@ -126,14 +130,13 @@ class ShadowTask(Task):
         for index, (pool, example) in enumerate(held[:: -(-len(held) // MOST_VALIDATED)]):
             image, target = (metrics.at_size(example[role], 256) for role in ("image", "target"))
             target = self._fit(pool, example, target, exposure=False)
-            result = model.remove(image)
-            scores = {
-                "PSNR": metrics.psnr(result.array, target),
-                "input PSNR": metrics.psnr(image, target),
-            }
-            if index % 4 == 0:
+            result, scores = model.remove(image), {}
+            if not np.array_equal(image, target):
+                scores["PSNR"] = metrics.psnr(result.array, target)
+                scores["input PSNR"] = metrics.psnr(image, target)
+            if index % 4 == 0 or not scores:
                 scores["no-shadow PSNR"] = metrics.psnr(model.remove(target).array, target)
             found.append(scores)
             rows.append([as_type(x, np.uint8) for x in (image, result.array, target, result.matte)])
         scores = mean_scores(found)
-        return scores["PSNR"], scores, rows[:: -(-len(rows) // 8)]
+        return scores.get("PSNR", scores["no-shadow PSNR"]), scores, rows[:: -(-len(rows) // 8)]

@@ -1,5 +1,7 @@
 """The network that both default models share: a pretrained encoder under a dilated decoder."""
 
+from typing import Any
+
 import timm
 import torch
 import torch.nn.functional as F
@@ -69,7 +71,14 @@ class FrozenDepthwise(nn.Module):
         self.groups = layer.groups
 
     def forward(self, x: Tensor) -> Tensor:
-        settings = self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups
+        settings: Any = (
+            self.weight,
+            self.bias,
+            self.stride,
+            self.padding,
+            self.dilation,
+            self.groups,
+        )
         if self.stride == (1, 1):
             return F.conv2d(x, *settings)
         with torch.autocast(x.device.type, enabled=False):
@@ -94,7 +103,7 @@ class Level(nn.Module):
 
 
 class Backbone(nn.Module):
-    """Maps sRGB images, with sides that are multiples of 32, to features at a quarter of the size."""
+    """Maps sRGB images, whose sides are multiples of 32, to features at a quarter size."""
 
     channels = 32
 

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,6 +73,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:
     """Call the chosen subcommand's `run`, and show what the user can fix as one line."""
     args = parser.parse_args(argv)
+    warnings.filterwarnings("ignore", module="PIL")  # Whatever matters also raises an error.
     try:
         return args.run(args) or 0
     except (UnshadeError, OSError) as error:

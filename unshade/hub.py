@@ -46,7 +46,8 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
     ) -> Self:
         """Load the bundled weights, a folder or a Hub id, ready for inference on `device`.
 
-        "auto" is CUDA or MPS when present. Other arguments, such as `revision` and `token`, go to `snapshot_download`.
+        "auto" is CUDA or MPS when present. Other arguments, such as `revision` and `token`,
+        go to `snapshot_download`.
         """
         source = pretrained_model_name_or_path or Path(inspect.getfile(cls)).parent / "weights"
         folder = _locate(source, download)
@@ -90,7 +91,7 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
         repo_id: str | None = None,
         **push: Any,
     ) -> str | None:
-        """Write weights, config and card. `half` stores the kernels in 16 bits, at half the size."""
+        """Write weights, config and card. `half` stores the kernels in 16 bits."""
         folder = Path(save_directory)
         tensors = {
             name: (value.half() if half and value.ndim > 1 else value).cpu().contiguous()

@@ -28,6 +28,12 @@ def clean_exif(image: Image.Image) -> bytes:
     return new.tobytes() if new else b""
 
 
+def resolution(image: Image.Image) -> tuple[float, float] | None:
+    """Dots per inch, unless the file gives a placeholder or nonsense."""
+    x, y = map(float, image.info.get("dpi", (0, 0)))
+    return (x, y) if 1 < x < 65_535 and 1 < y < 65_535 else None
+
+
 def jpeg_settings(image: Image.Image) -> dict[str, Any]:
     """What makes Pillow encode at the quality that this JPEG has."""
     if not isinstance(image, JpegImagePlugin.JpegImageFile) or not image.quantization:

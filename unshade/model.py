@@ -1,6 +1,7 @@
 """What both models are: a network that looks at a small copy and predicts a light field."""
 
-import cv2
+from typing import Any
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -10,9 +11,11 @@ from unshade.backbone import Backbone
 from unshade.hub import HubModel
 from unshade.photo import Pixels, as_rgb, as_type
 
+STRIP_PIXELS = 1 << 19
+
 
 class FieldModel(HubModel):
-    """`forward` takes sRGB as N x 3 x H x W floats in [0, 1], at any size, and is differentiable."""
+    """`forward` takes sRGB as N x 3 x H x W floats in [0, 1], and is differentiable."""
 
     network: nn.Module
     output_names: tuple[str, ...]
@@ -32,13 +35,16 @@ class FieldModel(HubModel):
         """`shrink` for a photo of any size, without ever holding it as floats."""
         return shrink_pixels(pixels, self.working_size(*pixels.shape[:2]))
 
-    @torch.inference_mode()
-    def predict(self, small: Pixels) -> dict[str, Pixels]:
-        """The network's maps for one small sRGB image, each height x width x channels."""
+    def study(self, small: Pixels) -> Any:
+        """The field for a photo's `small_copy`. All the work on the model's device happens here."""
+        raise NotImplementedError
+
+    def predict(self, small: Pixels, *names: str) -> list[Pixels]:
+        """Some of the network's maps for one sRGB image, each height x width x channels."""
         if self.training:
             self.eval()
         maps = self.network(to_tensor(as_rgb(small)).to(self.device))
-        return {name: to_pixels(value) for name, value in maps.items()}
+        return [to_pixels(maps[name]) for name in names]
 
 
 def resample(image: Tensor, size: tuple[int, int]) -> Tensor:
@@ -46,13 +52,16 @@ def resample(image: Tensor, size: tuple[int, int]) -> Tensor:
 
 
 def shrink_pixels(pixels: Pixels, size: tuple[int, int]) -> Pixels:
-    """Resize to (height, width), as float32. Halving first is fast and loses nothing that shows."""
-    while True:
-        now = pixels.shape[:2]
-        height, width = (n // 2 if n >= 4 * goal else n for n, goal in zip(now, size, strict=True))
-        if (height, width) == now:
-            return to_pixels(resample(to_tensor(pixels), size))
-        pixels = cv2.resize(pixels, (width, height)).reshape(height, width, -1)
+    """`resample` to (height, width), as float32, without holding a large photo as floats."""
+    height, width = pixels.shape[:2]
+    if height * width <= STRIP_PIXELS:
+        return to_pixels(resample(to_tensor(pixels), size))
+    if pixels.dtype == np.uint8:  # Torch has a far faster kernel for bytes.
+        whole = torch.from_numpy(np.require(pixels, requirements=["C", "W"]))
+        return to_pixels(resample(whole[None].permute(0, 3, 1, 2), size)) / np.float32(255)
+    strips = np.array_split(pixels, min(height, height * width // STRIP_PIXELS))
+    narrow = [resample(to_tensor(strip), (len(strip), size[1])) for strip in strips]
+    return to_pixels(resample(torch.cat(narrow, 2), size))
 
 
 def to_tensor(pixels: Pixels) -> Tensor:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import cv2
+import imagecodecs
 import numpy as np
 import pi_heif
 from PIL import Image, ImageCms, TiffImagePlugin, UnidentifiedImageError
@@ -16,7 +17,7 @@ from PIL.ExifTags import Base
 
 from unshade.color import foreign_profile, open_profile, profile_space
 from unshade.errors import PhotoError
-from unshade.metadata import clean_exif, is_lossless_webp, jpeg_settings
+from unshade.metadata import clean_exif, is_lossless_webp, jpeg_settings, resolution
 from unshade.photo import Photo, Pixels, white
 
 Source = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels | Photo
@@ -37,6 +38,8 @@ DECODER_ERRORS = (
 )
 
 pi_heif.register_heif_opener()
+for order in (TiffImagePlugin.II, TiffImagePlugin.MM):  # Pillow lacks 16-bit grey with alpha.
+    TiffImagePlugin.OPEN_INFO.setdefault((order, 1, (1,), 1, (16, 16), (2,)), ("LA", "LA;16B"))
 # Pillow's own guard would refuse a 200 MP phone photo.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
@@ -60,9 +63,8 @@ def read_photo(source: Source, name: str | None = None) -> Photo:
 
 def read_mask(source: Source, photo: Photo) -> Pixels:
     """One plane at the photo's size. Strokes on a clear layer count whatever their colour."""
-    if isinstance(source, np.ndarray) and source.dtype.kind in "iu" and source.size:
-        if source.min() >= 0 and source.max() <= 1:
-            source = source.astype(bool)
+    if isinstance(source, np.ndarray) and source.dtype.kind in "iu" and not (source >> 1).any():
+        source = source.astype(bool)  # Zeros and ones.
     mask = read_photo(source, None if isinstance(source, str | os.PathLike) else "the mask")
     clear = mask.alpha is not None and mask.alpha.min() < white(mask.alpha.dtype)
     plane = mask.alpha if clear and mask.alpha is not None else mask.pixels.max(2, keepdims=True)
@@ -138,14 +140,14 @@ def _from_image(image: Image.Image, file: IO[bytes] | None) -> Photo:
     if (pages := _pages(image)) > 1:
         raise ValueError(f"it holds {pages} pages or frames; save each as a file of its own")
     deep = _read_16_bit(image, file) if file else None
-    exif, jpeg, dpi = clean_exif(image), jpeg_settings(image), image.info.get("dpi")
+    exif, jpeg, dpi = clean_exif(image), jpeg_settings(image), resolution(image)
     icc = image.info.get("icc_profile") or None
     if deep is None:
         image.load()  # Pillow turns a TIFF upright here, and every other format not at all.
     turn = image.getexif().get(Base.Orientation, 1)
     try:
         if deep is not None:
-            array = deep if image.format == "TIFF" else _upright(deep, turn)
+            array = _upright(np.ascontiguousarray(deep), turn)
         elif image.mode == "CMYK" and icc and profile_space(icc) == "CMYK":
             srgb = ImageCms.createProfile("sRGB")
             transform = ImageCms.buildTransform(open_profile(icc), srgb, "CMYK", "RGB")
@@ -166,16 +168,17 @@ def _read_16_bit(image: Image.Image, file: IO[bytes]) -> Pixels | None:
     """The pixels of a 16-bit file with several channels, which Pillow would cut to 8 bits."""
     if image.format not in ("PNG", "TIFF") or image.mode not in ("RGB", "RGBA", "LA"):
         return None
-    layout = str(image.tile[0].args)  # type: ignore[attr-defined]
-    if ";16" not in layout and 16 not in getattr(image, "tag_v2", {}).get(Base.BitsPerSample, ()):
+    layout, tags = str(image.tile[0].args), getattr(image, "tag_v2", {})  # type: ignore[attr-defined]
+    if ";16" not in layout and 16 not in tags.get(Base.BitsPerSample, ()):
         return None
     file.seek(0)
-    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ValueError("the file is truncated or damaged")
-    if "LA" in layout:
-        return pixels[..., 2:]
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+    try:
+        if image.format == "PNG":
+            return imagecodecs.png_decode(file.read())
+        pixels = imagecodecs.tiff_decode(file.read())
+    except (RuntimeError, IndexError) as error:
+        raise ValueError("the file is truncated or damaged") from error
+    return np.moveaxis(pixels, 0, 2) if tags.get(Base.PlanarConfiguration) == 2 else pixels
 
 
 def _upright(pixels: Pixels, turn: int) -> Pixels:

@@ -149,7 +149,7 @@ def match_by_name(folders: Mapping[str, Node], key: Callable[[str], str] = str) 
 def table_records(
     source: DataSource, split: str, roles: tuple[str, ...], optional: tuple[str, ...] = ()
 ) -> Iterator[Record]:
-    """Rows of a `datasets` data set. Each role's column has its name, unless an option renames it."""
+    """Rows of a `datasets` data set. Columns are named for their roles, or by options."""
     import datasets
 
     split = source.options.get("split", split)

@@ -18,7 +18,7 @@ from unshade.files import atomic
 from unshade.photo import Pixels, as_type
 
 SHARD = 32
-IMAGES = ("image", "albedo", "shading", "lights", "surfaces")
+IMAGES = ("image", "albedo", "shading", "lights", "surfaces", "shadowless")
 FEATURES = datasets.Features(
     {"filename": datasets.Value("string"), **{name: datasets.Image() for name in IMAGES}}
 )
@@ -29,8 +29,19 @@ def _png(pixels: Pixels) -> dict[str, Any]:
     return {"bytes": data.tobytes(), "path": None}
 
 
+def shadowless(rng: np.random.Generator, lights: Pixels, surfaces: Pixels) -> Pixels:
+    """The scene in ambient light alone: solid, dark things that a shadow remover must leave be."""
+    solid = paint.solid(surfaces)
+    ambient = np.sqrt(as_type(lights[..., 2:], np.float32) * 2 + 0.02)
+    lit = paint.paint(rng, surfaces, None) ** 1.25 * ambient**2
+    lit *= rng.uniform(0.5, 0.9) / (np.percentile(lit * solid, 98) + 1e-3)
+    backdrop = rng.uniform(0.2, 0.9) * np.exp(rng.uniform(0, 0.7) * np.array([-2, -1, 0]))
+    image = to_encoded((solid * lit + (1 - solid) * backdrop).clip(0, 1))
+    return as_type(cv2.GaussianBlur(image, (3, 3), 0.6), np.uint8)
+
+
 def render_example(seed: int, index: int, side: int, room_files: Sequence[Path]) -> dict[str, Any]:
-    """One row, decided by `seed` and `index` alone. One in five visits an artist's room, if given."""
+    """One row, decided by `seed` and `index` alone. One in five visits a given room."""
     rng = np.random.default_rng((seed, index))
     if room_files and index % 5 == 4:
         scene = rooms.visit(rng, room_files[index // 5 % len(room_files)])
@@ -46,6 +57,7 @@ def render_example(seed: int, index: int, side: int, room_files: Sequence[Path])
         "shading": as_type(shading, np.uint16),
         "lights": lights,
         "surfaces": surfaces,
+        "shadowless": shadowless(np.random.default_rng((seed, index, 1)), lights, surfaces),
     }
     return {"filename": f"{seed}-{index:06}", **{name: _png(x) for name, x in images.items()}}
 

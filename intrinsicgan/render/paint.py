@@ -36,7 +36,7 @@ def pattern(number: int) -> Pixels:
         noise = sum(rng.random() * smooth_noise(rng, TILE, cells) for cells in (4, 12, 32, 64))
         return blend(tile, tile * palette[1], (0.4 + 0.35 * np.asarray(noise)).clip(0, 1))
     if kind in (1, 2):
-        rows, columns = rng.integers(2, 14), rng.choice([1, rng.integers(2, 10)])
+        rows, columns = rng.integers(2, 14), rng.choice([1, int(rng.integers(2, 10))])
         shades = palette[rng.integers(2, size=(rows, columns))]
         if kind == 2:
             shades = palette[0] * rng.uniform(0.7, 1, (rows, columns, 1)).astype(np.float32)

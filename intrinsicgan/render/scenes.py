@@ -57,7 +57,10 @@ def _plant(rng: Rng) -> list[Part]:
 def _figure(rng: Rng) -> list[Part]:
     """A creature of lumps on legs."""
     tall = rng.uniform(0.5, 1.7)
-    limbs = [((0.36, 0.45, 0.24), (0, 0.62, 0)), ((0.17, 0.2, 0.18), (0, 0.93, 0))]
+    limbs: list[tuple[Vector, Vector]] = [
+        ((0.36, 0.45, 0.24), (0, 0.62, 0)),
+        ((0.17, 0.2, 0.18), (0, 0.93, 0)),
+    ]
     limbs += [
         ((0.12, 0.5, 0.12), at) for x in (-1, 1) for at in ((0.1 * x, 0.24, 0), (0.22 * x, 0.6, 0))
     ]
@@ -127,7 +130,7 @@ def room(rng: Rng) -> Scene:
     scene.add(trim, *(box((0.04, 0.04, 9), (-x, y, 1)) for y in slats))
     for _ in range(rng.integers(1, 5)):
         w, h, along, up = rng.uniform((0.5, 0.5, -1, 1.2), (1.8, 1.2, 1, 2))
-        at, turn = ((along * x, up, -2.93), (0, 0, 0))
+        at, turn = ((along * x, up, -2.93), (0, 0.0, 0))
         if rng.random() < 0.35:
             at, turn = (x - 0.07, up, 2 * along), (0, 1.57, 0)
         scene.add(rng.choice(PICTURES), box((w, h, rng.uniform(0.04, 0.05)), at, turn))

@@ -1,4 +1,4 @@
-"""Traces a scene once, on grey surfaces, into buffers that can be lit and painted in endless ways."""
+"""Traces a scene once, on grey surfaces, into buffers to light and paint in endless ways."""
 
 from typing import Any
 

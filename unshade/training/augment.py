@@ -1,4 +1,4 @@
-"""Random crops, shapes and colours for both tasks. Images are float32, height x width x channels."""
+"""Random crops, shapes and colours. Images are float32, height x width x channels."""
 
 from collections.abc import Sequence
 

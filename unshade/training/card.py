@@ -42,8 +42,9 @@ The terms of the data may limit how these weights can be used.
 
 ## Recipe
 
-Averaged weights after {progress.step:,} steps and {progress.seconds / 60:.0f} minutes, with seed {seed}.
-Device: {accelerator.device.type}. Processes: {accelerator.num_processes}. Mixed precision: {accelerator.mixed_precision}.
+Averaged weights after {progress.step:,} steps and {progress.seconds / 60:.0f} minutes.
+Seed: {seed}. Device: {accelerator.device.type}. Processes: {accelerator.num_processes}.
+Mixed precision: {accelerator.mixed_precision}.
 
 ```json
 {{

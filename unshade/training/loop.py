@@ -75,7 +75,7 @@ class Trainer:
         if resuming:
             self.state.load(self.checkpoint, self._settings())
         self.network = accelerator.prepare(model.network)
-        self.critic = critic and accelerator.prepare(critic)
+        self.critic: Any = critic and accelerator.prepare(critic)
 
     def _place(self, module: Any) -> Any:
         return module.to(self.accelerator.device, memory_format=torch.channels_last)
@@ -107,7 +107,7 @@ class Trainer:
         }
 
     def _batches(self) -> Iterator[tuple[float, Tensors]]:
-        """The fraction done and the batch for each step, made a few steps ahead on other threads."""
+        """The fraction done and the batch for each step, made ahead on other threads."""
         depth = 1 if self.accelerator.device.type == "cpu" else 8
         ahead: dict[tuple[int, int], Any] = {}
         with ThreadPoolExecutor(depth) as pool:
@@ -210,7 +210,7 @@ class Trainer:
             bad_steps = 0 if losses else bad_steps + 1
             if bad_steps == MAX_BAD_STEPS:
                 raise TrainingError(
-                    f"the loss was not finite for {MAX_BAD_STEPS} steps up to step {progress.step}; "
+                    f"the loss was not finite for {MAX_BAD_STEPS} steps, up to {progress.step}; "
                     "the last checkpoint is intact. Start again with a lower --rate"
                 )
             took = time.perf_counter() - clock

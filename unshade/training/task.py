@@ -80,7 +80,7 @@ class Task(ABC):
         pools = pools or self.pools
         weights = np.cumsum([pool.source.weight for pool in pools])
         pool = pools[int(np.searchsorted(weights, rng.random() * weights[-1]))]
-        return pool, pick(rng, pool.train)
+        return pool, pool.train[int(rng.integers(len(pool.train)))]
 
     def frozen_networks(self) -> nn.Module:
         """Networks that the losses use and nothing trains."""
@@ -110,10 +110,6 @@ class Task(ABC):
     @abstractmethod
     def validate(self, model: Any) -> tuple[float, dict[str, float], list[list[Pixels]]]:
         """A merit (higher is better), scores by name, and rows of pictures."""
-
-
-def pick(rng: Rng, items: Sequence[Any]) -> Any:
-    return items[rng.integers(len(items))]
 
 
 def judged_real(logits: Tensor) -> Tensor:
