@@ -1,0 +1,213 @@
+import json
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+import timm
+import torch
+from made import ROOT, pairs, python, sintel
+
+import train
+from intrinsicgan import IntrinsicGAN
+from intrinsicgan.presets import PRESETS as INTRINSIC_PRESETS
+from shadowgan import ShadowGAN
+from shadowgan.presets import PRESETS
+from shadowgan.task import ShadowTask
+from unshade.training.state import State
+
+SMALL = {
+    "shadow default": "--from-scratch --adversarial 0.01",
+    "shadow paper": "--width 2 --perceptual none",
+    "intrinsic default": "--from-scratch",
+    "intrinsic paper": "--width 4",
+}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    root = tmp_path_factory.mktemp("data")
+    return {
+        "shadow": pairs(root / "pairs"),
+        "intrinsic": sintel(root / "sintel"),
+        "cache": root / "cache",
+    }
+
+
+@pytest.fixture
+def arguments(data):
+    def build(kind, output, *more):
+        task, preset = kind.split()
+        common = f"--preset {preset} --size 64 --batch-size 2 --threads 1 {SMALL[kind]}".split()
+        paths = ["--data", data[task], "--cache", data["cache"], "--output", output]
+        return [str(word) for word in (task, *common, *paths, *more)]
+
+    return build
+
+
+@pytest.fixture
+def run(arguments, monkeypatch):
+    def start(*args):
+        monkeypatch.setattr(sys, "argv", ["train.py", *arguments(*args)])
+        return train.main()
+
+    threads = torch.get_num_threads()
+    yield start
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(False)
+
+
+def checkpoint(folder):
+    return torch.load(folder / "checkpoint.pt")
+
+
+def assert_same_weights(a, b):
+    for part in ("model", "average", "critic"):
+        assert all(torch.equal(value, b[part][name]) for name, value in a[part].items()), part
+
+
+@pytest.mark.parametrize("kind", SMALL)
+def test_an_interrupted_run_resumes_bit_for_bit(run, tmp_path, kind, monkeypatch):
+    for name, recipe in INTRINSIC_PRESETS.items():
+        monkeypatch.setitem(INTRINSIC_PRESETS, name, replace(recipe, critic_start=1))
+    budget = "--steps", 4, "--save-every", 2
+    assert run(kind, tmp_path / "whole", *budget) == 0
+    save = torch.save
+
+    def die_while_saving(contents, file):
+        if contents["progress"]["step"] == 4:
+            file.write(b"half a checkpoint")
+            raise KeyboardInterrupt
+        save(contents, file)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "save", die_while_saving)
+        assert run(kind, tmp_path / "cut", *budget) == 130
+    assert checkpoint(tmp_path / "cut")["progress"]["step"] == 2
+    assert run(kind, tmp_path / "cut", *budget, "--resume") == 0
+    assert_same_weights(checkpoint(tmp_path / "whole"), checkpoint(tmp_path / "cut"))
+    model = (ShadowGAN if "shadow" in kind else IntrinsicGAN).from_pretrained(tmp_path / "cut")
+    assert "Known failures" in model.card and str(tmp_path.parent) not in model.card
+    assert any((tmp_path / "cut" / "logs").glob("samples-*.jpg"))
+
+
+def test_a_killed_process_resumes_bit_for_bit(run, arguments, tmp_path):
+    budget = "--steps", 40, "--save-every", 2, "--validation", 0
+    command = [sys.executable, "train.py", *arguments("shadow paper", tmp_path / "cut", *budget)]
+    with subprocess.Popen(command, cwd=ROOT) as process:
+        while not (tmp_path / "cut" / "README.md").exists() and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert checkpoint(tmp_path / "cut")["progress"]["step"] < 40
+    assert run("shadow paper", tmp_path / "cut", *budget, "--resume") == 0
+    assert run("shadow paper", tmp_path / "whole", *budget) == 0
+    assert_same_weights(checkpoint(tmp_path / "whole"), checkpoint(tmp_path / "cut"))
+
+
+TWO_PROCESSES = """
+import json, os, sys
+from dataclasses import replace
+import train
+from intrinsicgan.presets import PRESETS
+from unshade.training.loop import Trainer
+
+PRESETS.update({name: replace(recipe, critic_start=1) for name, recipe in PRESETS.items()})
+found, original = [], Trainer.train
+
+def spy(self):
+    progress = original(self)
+    trained = self.network, self.critic
+    sums = [sum(p.double().sum().item() for p in m.parameters()) for m in trained]
+    found.append({"weights": sums, "data": self._batch(0, 32)["image"].sum().item()})
+    return progress
+
+Trainer.train, (folder, runs) = spy, sys.argv[1:]
+for arguments in json.loads(runs):
+    sys.argv[1:] = arguments
+    assert train.main() == 0
+json.dump(found, open(f"{folder}/rank{os.environ['RANK']}.json", "w"))
+"""
+
+
+def test_two_processes_stay_in_step(arguments, tmp_path):
+    (tmp_path / "spy.py").write_text(TWO_PROCESSES)
+    runs = [arguments(kind, tmp_path / kind, "--steps", 3, "--validation", 0) for kind in SMALL]
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    launch = (
+        f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"
+    )
+    env = {"ACCELERATE_USE_CPU": "1", "PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": "lo"}
+    done = python(*launch.split(), tmp_path / "spy.py", tmp_path, json.dumps(runs), env=env)
+    assert done.returncode == 0, done.stderr
+    first, second = (json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in (0, 1))
+    assert len(first) == len(SMALL)
+    for a, b in zip(first, second, strict=True):
+        assert a["weights"] == b["weights"] and a["data"] != b["data"]
+
+
+def test_a_non_finite_loss_never_reaches_a_checkpoint(run, tmp_path, monkeypatch, capsys):
+    def poisoned(self, output, batch, frozen):
+        return {"pixels": output["image"].mean() * float("nan")}
+
+    monkeypatch.setattr(ShadowTask, "losses", poisoned)
+    assert run("shadow paper", tmp_path, "--steps", 50, "--save-every", 5) == 1
+    assert "not finite" in capsys.readouterr().err
+    assert all(value.isfinite().all() for value in checkpoint(tmp_path)["model"].values())
+
+
+def test_an_output_folder_is_never_overwritten_unasked(run, tmp_path, capsys):
+    (tmp_path / "mine.txt").write_text("mine")
+    assert (
+        run("shadow paper", tmp_path, "--steps", 1)
+        == run("shadow paper", tmp_path, "--resume")
+        == 1
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+    assert run("shadow paper", tmp_path, "--minutes", 0.002, "--overwrite") == 0
+    assert (tmp_path / "mine.txt").exists()
+    assert run("shadow paper", tmp_path, "--resume", "--seed", 5) == 1
+    assert "began with seed 0, not 5" in capsys.readouterr().err
+
+
+def test_fine_tuning_starts_from_the_bundled_weights(run, shadow, tmp_path):
+    assert run("shadow default", tmp_path, "--init", "--steps", 1, "--rate", 0) == 0
+    tuned = ShadowGAN.from_pretrained(tmp_path)
+    assert all(map(torch.equal, tuned.parameters(), shadow.parameters()))
+
+
+def test_the_paper_preset_learns_with_every_loss(run, tmp_path, monkeypatch):
+    create = timm.create_model
+    monkeypatch.setattr(
+        timm, "create_model", lambda name, _, **options: create(name, False, **options)
+    )
+    merits, validate = [], ShadowTask.validate
+    monkeypatch.setattr(
+        ShadowTask, "validate", lambda *a: merits.append(validate(*a)) or merits[-1]
+    )
+    options = "--perceptual", "resnet18", "--without", "critic-attention", "--width", 4
+    assert run("shadow paper", tmp_path, "--steps", 60, "--save-every", 10, *options) == 0
+    assert merits[-1][0] > merits[0][0] + 3
+    assert checkpoint(tmp_path)["progress"]["best_merit"] == max(merit for merit, *_ in merits)
+
+
+def test_cross_validation_is_one_command(run, tmp_path):
+    assert run("intrinsic paper", tmp_path, "--steps", 2, "--cross-validate", "scene") == 0
+    found = json.loads((tmp_path / "cross-validation.json").read_text())
+    folds = [scores["albedo si-MSE"] for scores in found["images"]["model"].values()]
+    assert len(folds) == 2 and found["means"]["model"]["albedo si-MSE"] == pytest.approx(
+        sum(folds) / 2
+    )
+
+
+def test_the_papers_schedules():
+    recipe = PRESETS["paper"]
+    state = State(ShadowGAN("paper", width=2), torch.nn.Linear(1, 1), recipe)
+    state.set_rates(recipe.rate_factor(25_000, 0.25))
+    rates = [optimizer.param_groups[0]["lr"] for optimizer in state.optimizers.values()]
+    assert rates == pytest.approx([2e-5, 1e-5])
+    recipe = INTRINSIC_PRESETS["paper"]
+    assert [recipe.rate * recipe.rate_factor(0, x) for x in (0, 1)] == pytest.approx([1e-4, 1e-6])
