@@ -46,9 +46,14 @@ class IntrinsicGAN(FieldModel):
             raise ModelError(f"unknown preset {preset!r}")
 
     def working_size(self, height: int, width: int) -> tuple[int, int]:
-        if self.config["preset"] == "default":
-            return super().working_size(height, width)
-        return torch.sym_min(height, self.config["size"]), torch.sym_min(width, self.config["size"])
+        """The photo's own size, up to `size` a side. The default network needs whole blocks."""
+        block, fewest = (32, 7) if self.config["preset"] == "default" else (1, 1)
+        most = self.config["size"] // block
+        rows, columns = (
+            block * torch.sym_min(torch.sym_max((side + block - 1) // block, fewest), most)
+            for side in (height, width)
+        )
+        return rows, columns
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """N x 3 x H x W sRGB in [0, 1] in; linear albedo and shading of that shape out."""

@@ -46,6 +46,11 @@ def _photographed(rng: Rng, albedo: Pixels, shading: Pixels, known: Pixels, powe
     seen = (albedo[::4, ::4] * shading[::4, ::4])[known[::4, ::4] > 0.5]
     bright = np.percentile(seen, rng.uniform(96, 100)) if seen.size else 1
     shading = shading * np.float32(log_uniform(rng, 0.3, 1.05) / (bright + 1e-6))
+    if power < 0.5 and rng.random() < 0.5:
+        # Cameras roll highlights off toward white. That is the light's doing, so it is shading.
+        light = albedo * shading * np.float32(rng.uniform(1, 3))
+        light += spread(rng.uniform(0, 0.5) * (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) - 0.25).clip(min=0))
+        shading = light / np.sqrt(1 + light * light) / (albedo + 1e-4)
     shading = np.minimum(shading, 1 / np.maximum(albedo, 0.02))
     image = as_type(encode(albedo * shading, np.uint8), np.float32)
     return sample(image, cv2.pow(albedo, power), cv2.pow(shading, power), known, power)
@@ -68,8 +73,10 @@ def from_render(
     )
     solid = paint.solid(surfaces)
     albedo = paint.paint(rng, surfaces, picture) * solid
+    if picture and rng.random() < 0.4:
+        albedo = paint.hang_picture(rng, albedo, surfaces, picture())
     shading = paint.illuminate(rng, lights, 0.15 if studio else 0.55)
-    if rng.random() < 0.3:  # Relief too fine to have been modelled.
+    if rng.random() < 0.15:  # Relief too fine to have been modelled.
         relief = np.exp(
             rng.uniform(0, 0.15) * smooth_noise(rng, work, int(rng.integers(side // 8, side // 2)))
         )

@@ -16,7 +16,9 @@ class Refiner(nn.Module):
         super().__init__()
         self.context = conv(6, width)
         self.detail = nn.Conv2d(3, width, 4, stride=2, padding=1)
-        self.mix = nn.Sequential(conv(width, width), nn.ReLU(), conv(width, width), nn.ReLU())
+        self.mix = nn.Sequential(
+            conv(width, width), nn.ReLU(True), conv(width, width), nn.ReLU(True)
+        )
         self.out = silent(conv(width, 12))
 
     def forward(
@@ -26,9 +28,9 @@ class Refiner(nn.Module):
         fine, small, scale, offset = map(planar, (fine, small, scale, offset))
         gain = scale.clamp(min=0.05).log()
         relit = centred_log((small * scale + offset).clamp(min=0))
-        lost = torch.log((fine + BLACK) / enlarge(small + BLACK, fine))
-        x = self.detail(packed(4 * lost))
-        x = F.relu(x + enlarge(self.context(packed(torch.cat([3 * gain, relit], 1))), x))
+        lost = 4 * torch.log((fine + BLACK) / enlarge(small + BLACK, fine))
+        x = self.detail(packed(lost))
+        x = F.relu_(x + enlarge(self.context(packed(torch.cat([3 * gain, relit], 1))), x))
 
         # It acts only near shadows, and fades out as the two sizes meet.
         near = (8 * F.avg_pool2d(gain.mean(1, keepdim=True), 3, 1, 1).abs()).tanh()

@@ -9,7 +9,7 @@ import torch
 
 from unshade.photo import Pixels
 
-BAND_PIXELS = 1 << 16
+BAND_PIXELS = 1 << 17
 """Small enough for a band's floats to stay in the processor's cache."""
 
 
@@ -17,23 +17,27 @@ def _enlarge_rows(field: Pixels, rows: slice, height: int, width: int) -> Pixels
     """Some rows of `field` as if it were resized, bilinearly, to height x width."""
     last = len(field) - 1
     at = ((np.arange(rows.start, rows.stop) + 0.5) * (len(field) / height) - 0.5).clip(0, last)
-    first, stop = int(at[0]), min(int(at[-1]) + 1, last) + 1
-    wide = cv2.resize(field[first:stop], (width, stop - first)).reshape(stop - first, -1)
-    weights = (1 - np.abs(at[:, None] - np.arange(first, stop))).clip(min=0).astype(np.float32)
-    return (weights @ wide).reshape(len(at), width, -1)
+    above = at.astype(int)
+    near = field[np.minimum(np.arange(above[0], above[-1] + 2), last)]
+    wide = cv2.resize(near, (width, len(near))).reshape(len(near), width, -1)
+    # A matrix product would be shorter, but BLAS lets one thread in at a time.
+    band = np.diff(wide, axis=0)[above - above[0]]
+    band *= (at - above).astype(np.float32)[:, None, None]
+    band += wide[above - above[0]]
+    return band
 
 
 def in_bands(shape: Sequence[int], fields: Sequence[Pixels], work: Callable[..., object]) -> None:
     """Call `work(rows, *fields at those rows)` for each band, on as many threads as torch uses."""
     height, width = shape[:2]
-    step = min(max(BAND_PIXELS // width, 4), 32)
+    step = min(max(BAND_PIXELS // width, 4), 128)
     bands = [slice(top, min(top + step, height)) for top in range(0, height, step)]
 
     def run(share: list[slice]) -> None:
         for rows in share:
             work(rows, *(_enlarge_rows(field, rows, height, width) for field in fields))
 
-    threads = torch.get_num_threads() if height * width > 4 * BAND_PIXELS else 1
+    threads = torch.get_num_threads() if height * width > 2 * BAND_PIXELS else 1
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(run, (bands[index::threads] for index in range(threads))))
 

@@ -26,7 +26,8 @@ class FieldModel(HubModel):
                 module.load_imagenet()
 
     def working_size(self, height: int, width: int) -> tuple[int, int]:
-        return self.config["size"], self.config["size"]
+        """The size of the copy that the model studies, and of the field that it returns."""
+        raise NotImplementedError
 
     def shrink(self, image: Tensor) -> Tensor:
         return resample(image, self.working_size(*image.shape[2:]))

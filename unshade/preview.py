@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unshade.bands import in_bands
 from unshade.color import foreign_profile
 from unshade.model import shrink_pixels
 from unshade.photo import Photo, as_type
@@ -20,10 +21,15 @@ def screen_copy(photo: Photo, longest: int = 1280) -> Photo:
 
 
 def in_srgb(photo: Photo) -> Photo:
-    profile = foreign_profile(photo.icc)
-    return replace(
-        photo, pixels=profile.to_srgb(photo.pixels) if profile else photo.pixels, icc=None
-    )
+    profile, pixels = foreign_profile(photo.icc), photo.pixels
+    if profile:
+        pixels = np.empty_like(pixels)
+        in_bands(
+            pixels.shape,
+            (),
+            lambda rows: np.copyto(pixels[rows], profile.to_srgb(photo.pixels[rows])),
+        )
+    return replace(photo, pixels=pixels, icc=None)
 
 
 def notebook_png(*photos: Photo) -> bytes:

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+import cv2
 import numpy as np
+from PIL import Image
 
 from unshade.color import foreign_profile, profile_space
 from unshade.errors import PhotoError
@@ -76,9 +78,19 @@ def _encode(photo: Photo, file: IO[bytes], kind: str) -> None:
     extras = {"icc_profile": photo.icc, "exif": photo.exif, "dpi": photo.dpi}
     # Given a real file, Pillow takes a write that a full disk cut short for a whole one.
     memory = io.BytesIO()
-    photo.image.save(memory, kind, **options, **{name: x for name, x in extras.items() if x})
+    _for_pillow(photo, kind).save(
+        memory, kind, **options, **{name: x for name, x in extras.items() if x}
+    )
     file.write(memory.getbuffer())
     return None
+
+
+def _for_pillow(photo: Photo, kind: str) -> Image.Image:
+    if kind != "JPEG" or photo.pixels.shape[2] == 1:
+        return photo.image
+    # Pillow's own layout, which it reads in place. Its own copy takes as long as half the encode.
+    padded = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2RGBA)
+    return Image.frombuffer("RGBX", padded.shape[1::-1], padded, "raw", "RGBX", 0, 1)
 
 
 def _write_exr(photo: Photo, path: str) -> None:

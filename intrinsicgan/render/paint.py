@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from intrinsicgan.render.geometry import Rng
-from intrinsicgan.render.scenes import PICTURES
+from intrinsicgan.render.scenes import PICTURES, WALL
 from unshade.photo import Pixels, as_type
-from unshade.training.augment import blend, log_uniform, random_shapes, smooth_noise, spread, tint
+from unshade.training.augment import blend, colour_matrix, log_uniform, random_shapes, smooth_noise, spread, tint
 
 UNITS_PER_METRE = 1024
 TILE, TILES, PATTERNS = 128, 5, 1200
@@ -73,6 +73,8 @@ def paint(rng: Rng, surfaces: Pixels, picture: Callable[[], Pixels] | None) -> P
     # A material is its colour, varied by its tile as far as its contrast says; or the tile itself.
     colour = _colours(rng, count, rng.uniform(0.5, 1.5))
     colour += rng.uniform(0, 0.7) * (colour[0] - colour)
+    dark = (rng.random(count) < rng.choice([0, 0.3])) & (np.arange(count) != WALL)
+    colour[dark] = colour[dark] ** 1.5 * 0.45  # Stained wood, iron, dark cloth.
     contrast = (rng.random((count, 1)) < rng.uniform(0.4, 1)) * rng.uniform(0.1, 1, (count, 1))
     gain, base = colour * contrast / means[which], colour * (1 - contrast)
     whole = (rng.random(count) < 0.2) | (np.arange(count) >= PICTURES.start)
@@ -92,7 +94,24 @@ def paint(rng: Rng, surfaces: Pixels, picture: Callable[[], Pixels] | None) -> P
     albedo = albedo * gain.astype(np.float32).take(material, 0) + base.astype(np.float32).take(
         material, 0
     )
-    return cv2.pow(albedo.clip(0.07, 0.97), 2.2)
+    return cv2.pow(albedo.clip(0.05, 0.97), 2.2)
+
+
+def hang_picture(rng: Rng, albedo: Pixels, surfaces: Pixels, picture: Pixels) -> Pixels:
+    """Print a framed photo on one surface: whatever light and shade it shows are albedo."""
+    side = len(albedo)
+    x, y = rng.integers(side // 8, side - side // 8, 2)
+    if not surfaces[y, x, 2]:
+        return albedo
+    matrix = colour_matrix(rng, rng.uniform(0.6, 1.8), 0.5) * rng.uniform(0.7, 1.4)
+    print_ = cv2.pow(cv2.transform(picture, matrix).clip(0.08, 0.97), rng.uniform(2, 3))
+    frame = (_colours(rng, 1, 1)[0] ** 2.2).tolist()
+    cv2.rectangle(print_, (0, 0), (TILE - 1, TILE - 1), frame, int(rng.integers(1, 14)))
+    square = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]], np.float32)
+    corners = (x, y) + side * rng.uniform(0.1, 0.3, 2) * (square + rng.normal(0, 0.08, (4, 2)))
+    warp = cv2.getPerspectiveTransform((square + 1) * (TILE - 1) / 2, corners.astype(np.float32))
+    hung = cv2.warpPerspective(print_, warp, (side, side), albedo.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    return np.where(surfaces[..., 2:] == surfaces[y, x, 2], hung, albedo)
 
 
 def illuminate(rng: Rng, lights: Pixels, coloured: float = 0.55) -> Pixels:

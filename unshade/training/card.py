@@ -16,7 +16,7 @@ def _cell(text: str) -> str:
     return "".join(f"\\{c}" if c in "\\|`*[]" else c for c in escaped)
 
 
-def training_record(task: Task, progress: Progress, seed: int, accelerator: Accelerator) -> str:
+def training_record(task: Task, progress: Progress, seed: int, tuned: bool, accelerator: Accelerator) -> str:
     data = "\n".join(
         f"| {_cell(pool.source.label)} | {len(pool.train)} | {len(pool.held_out)} "
         f"| {pool.source.weight:g} | {_cell(pool.source.options.get('terms', pool.terms))} |"
@@ -27,6 +27,7 @@ def training_record(task: Task, progress: Progress, seed: int, accelerator: Acce
         f"| Held-out scenes | Score |\n|---|---|\n{scores}" if scores else "Nothing was held out."
     )
     recipe = ",\n".join(f'  "{key}": {json.dumps(x)}' for key, x in asdict(task.recipe).items())
+    start = "It began from earlier weights, whose data and terms count too.\n" if tuned else ""
     return f"""
 ## Validation
 
@@ -43,7 +44,7 @@ The terms of the data may limit how these weights can be used.
 ## Recipe
 
 Averaged weights after {progress.step:,} steps and {progress.seconds / 60:.0f} minutes.
-Seed: {seed}. Device: {accelerator.device.type}. Processes: {accelerator.num_processes}.
+{start}Seed: {seed}. Device: {accelerator.device.type}. Processes: {accelerator.num_processes}.
 Mixed precision: {accelerator.mixed_precision}.
 
 ```json
