@@ -48,6 +48,9 @@ SINTEL_FOLD = [
     "temple_2",
 ]
 """One side of the field's scene split."""
+MIRRORS = {
+    "sintel": DataSource("KevinConnorLee/Sintel", {"file": "MPI-Sintel-training_images.zip"})
+}
 TERMS = {
     "sintel": "MPI Sintel: Butler, Wulff, Stanley and Black, ECCV 2012; Blender Foundation.",
     "mit": "MIT intrinsic images: Grosse, Johnson, Adelson and Freeman, ICCV 2009.",
@@ -146,6 +149,7 @@ def _fold(records: list[Record], by: str) -> set[str]:
 
 def records(source: DataSource, split: str) -> tuple[str, Iterable[Record]]:
     """The kind of data, and its records for "train" or "test"."""
+    source = source.or_mirror(MIRRORS)
     options = source.options
     if source.is_table:
         kind, found = _in_table(source, split)

@@ -18,10 +18,11 @@ from intrinsicgan.outputs import FORMATS, layer_paths
 from unshade.bands import in_bands
 from unshade.color import decode, encode
 from unshade.errors import UnshadeError
+from unshade.mask import read_mask
 from unshade.photo import Photo, Pixels, as_rgb
 from unshade.picture import Picture
 from unshade.preview import notebook_png, screen_copy
-from unshade.read import Source, read_mask
+from unshade.read import Source
 from unshade.write import write_photo
 
 Band = Callable[[slice, Pixels, Pixels], Sequence[Pixels]]

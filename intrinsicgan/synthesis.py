@@ -49,7 +49,9 @@ def _photographed(rng: Rng, albedo: Pixels, shading: Pixels, known: Pixels, powe
     if power < 0.5 and rng.random() < 0.5:
         # Cameras roll highlights off toward white. That is the light's doing, so it is shading.
         light = albedo * shading * np.float32(rng.uniform(1, 3))
-        light += spread(rng.uniform(0, 0.5) * (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) - 0.25).clip(min=0))
+        light += spread(
+            rng.uniform(0, 0.5) * (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) - 0.25).clip(min=0)
+        )
         shading = light / np.sqrt(1 + light * light) / (albedo + 1e-4)
     shading = np.minimum(shading, 1 / np.maximum(albedo, 0.02))
     image = as_type(encode(albedo * shading, np.uint8), np.float32)

@@ -19,10 +19,7 @@ def train(args: argparse.Namespace) -> None:
     from intrinsicgan.task import IntrinsicTask
     from unshade.training.launch import adjust, launch
 
-    if not args.data:
-        raise TrainingError(
-            "name the data with --data: Sintel, MIT, or what `intrinsicgan render` wrote"
-        )
+    args.data = args.data or ["sintel"]
     if args.cross_validate:
         return _cross_validate(args)
     launch(IntrinsicTask, adjust(PRESETS[args.preset], args), args)

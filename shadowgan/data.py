@@ -17,23 +17,23 @@ from unshade.sources import (
     table_records,
 )
 
-DEFAULT_DATA = "Donghyun99/SRD"
 KEYS = ("image", "target", "mask", "name", "targets")
 TERMS = {
     "srd": "SRD: Qu, Tian, He, Tang and Lau, CVPR 2017. No licence stated.",
     "istd": "ISTD: Wang, Li and Yang, CVPR 2018. Research and non-commercial use only.",
 }
-NAMED = {"srd": DEFAULT_DATA, "istd": "Donghyun99/ISTD", "istd+": "Donghyun99/ISTD,targets=fitted"}
+MIRRORS = {
+    "srd": DataSource("Donghyun99/SRD"),
+    "istd": DataSource("Donghyun99/ISTD"),
+    "istd+": DataSource("Donghyun99/ISTD", {"targets": "fitted"}),
+}
 
 
 def resolve(source: DataSource) -> DataSource:
     """Replace a data set's short name with its Hub mirror."""
     if source.options.get("targets", "plain") not in ("plain", "official", "fitted"):
         raise DataError(f"{source.location}: targets must be plain, official or fitted")
-    if source.path.exists() or source.location.lower() not in NAMED:
-        return source
-    mirror = DataSource.parse(NAMED[source.location.lower()], KEYS)
-    return DataSource(mirror.location, {**mirror.options, **source.options})
+    return source.or_mirror(MIRRORS)
 
 
 def terms(source: DataSource) -> str:

@@ -51,6 +51,7 @@ class PerceptualLoss(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
+        name = name.removeprefix("timm/")
         try:
             self.network = timm.create_model(name, True, features_only=True, out_indices=(0, 1))
         except (OSError, RuntimeError) as error:

@@ -12,9 +12,10 @@ from shadowgan.result import LightField, Removal, check_strength
 from unshade.backbone import enlarge
 from unshade.color import foreign_profile
 from unshade.errors import ModelError
+from unshade.mask import read_mask
 from unshade.model import FieldModel, resample, shrink_pixels, to_pixels, to_tensor
 from unshade.photo import Photo, Pixels, as_rgb
-from unshade.read import Source, read_mask, read_photo
+from unshade.read import Source, read_photo
 
 
 class ShadowGAN(FieldModel):

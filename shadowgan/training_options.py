@@ -16,7 +16,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def train(args: argparse.Namespace) -> None:
-    from shadowgan.data import DEFAULT_DATA
     from shadowgan.presets import PRESETS
     from shadowgan.task import ShadowTask
     from unshade.training.launch import adjust, launch
@@ -33,5 +32,5 @@ def train(args: argparse.Namespace) -> None:
     options["synthesis"] &= not args.no_synthesis
     if args.perceptual:
         options["perceptual"] = None if args.perceptual == "none" else args.perceptual
-    args.data = args.data or [DEFAULT_DATA]
+    args.data = args.data or ["srd"]
     launch(ShadowTask, replace(recipe, model=model, options=options), args)

@@ -118,6 +118,20 @@ def test_sintel_in_each_layout(tmp_path):
     assert intrinsic_data.truth(layer_records(flow.parent)[1][0].decode()).shading.min() == 1
 
 
+def test_short_names_stand_for_hub_mirrors(tmp_path, monkeypatch):
+    archive, asked = shutil.make_archive(tmp_path / "s", "zip", sintel(tmp_path / "s")), []
+
+    def download(repo, file, **options):
+        asked.append((repo, options["revision"]))
+        return archive
+
+    monkeypatch.setattr("unshade.sources.hf_hub_download", download)
+    assert len(layer_records("sintel,revision=v1")[1]) == 8
+    assert asked == [("KevinConnorLee/Sintel", "v1")]
+    istd = data.resolve(DataSource.parse("ISTD+,image=a", data.KEYS))
+    assert istd == DataSource("Donghyun99/ISTD", {"targets": "fitted", "image": "a"})
+
+
 @pytest.mark.parametrize("by", ["scene", "image"])
 def test_the_two_folds_mirror_each_other(tmp_path, by):
     def names(fold, split):

@@ -194,6 +194,26 @@ def test_an_unclear_input_is_refused(source, cause):
         read_photo(source)
 
 
+def test_a_malformed_tag_costs_only_itself():
+    entries = [(271, 2, 4, b"Ace\0"), (306, 12, 1, struct.pack("<I", 38))]  # A date as a double.
+    table = b"".join(struct.pack("<HHI4s", *entry) for entry in entries)
+    exif = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + table + bytes(4) + struct.pack("<d", 1.5)
+    assert b"Ace" in read_photo(encoded(CLEAN, "JPEG", exif=exif)).exif
+
+
+@pytest.mark.parametrize("format", ["PNG", "WEBP"])
+def test_unreadable_exif_is_no_exif(format):
+    data = encoded(CLEAN, format, exif=b"Exif\0\0nonsense", lossless=True)
+    assert np.array_equal(read_photo(data).pixels, CLEAN)
+
+
+def test_16_bit_tiffs_that_store_other_values():
+    grey, alpha = DEEP[..., 0], np.full((120, 160, 1), 32768, np.uint16)
+    assert np.array_equal(read_photo(tiff(~grey, photometric="miniswhite")).array, grey)
+    multiplied = tiff(np.dstack([DEEP // 2, alpha]), extrasamples=["assocalpha"])
+    assert distance(read_photo(multiplied).pixels, DEEP) < 2
+
+
 def test_a_scanners_thumbnail_is_not_a_page():
     file = io.BytesIO()
     with tifffile.TiffWriter(file) as writer:

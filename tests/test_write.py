@@ -37,6 +37,7 @@ def test_camera_data_stay_and_the_position_goes(shadow, tmp_path, suffix):
     assert float(exif.get_ifd(IFD.Exif)[Base.FNumber]) == pytest.approx(1.8)
     assert image.info["icc_profile"] == PROFILES["p3"]
     assert IFD.GPSInfo not in exif and b"secret" not in path.read_bytes()
+    assert TAKEN.encode() in read_photo(path).exif
     if suffix in (".jpg", ".PNG", ".tif"):
         assert round(image.info["dpi"][0]) == 300
 

@@ -1,9 +1,13 @@
 """Which of a photo's metadata outlives an edit."""
 
+import struct
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import IO, Any
 
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import IFD, Base
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 KEPT = {
     Base.ImageDescription,
@@ -16,14 +20,35 @@ KEPT = {
 }
 # Maker notes can hide a position or a preview, and the rest describe the old pixels.
 DROPPED = {Base.MakerNote, Base.ExifImageWidth, Base.ExifImageHeight, IFD.Interop}
+LARGEST_TAG = 16_000
+"""Bytes. All of a JPEG's tags must fit in 64 kB."""
+
+
+def _writable(tags: Mapping[int, Any], group: int | None = None) -> dict[int, Any]:
+    """Without the tags that a camera or editor stored under the wrong type."""
+    kept = {}
+    for tag, value in tags.items():
+        trial = ImageFileDirectory_v2(group=group)
+        with suppress(TypeError, ValueError, AttributeError, struct.error):
+            trial[tag] = value
+            if len(trial.tobytes()) < LARGEST_TAG:
+                kept[tag] = value
+    return kept
+
+
+def read_exif(image: Image.Image) -> Image.Exif:
+    """A block that does not parse counts as none, as it does in viewers."""
+    with suppress(SyntaxError, struct.error):
+        return image.getexif()
+    return Image.Exif()
 
 
 def clean_exif(image: Image.Image) -> bytes:
     """Capture date and camera data, without GPS, thumbnail or orientation."""
-    old, new = image.getexif(), Image.Exif()
-    new.update({tag: old[tag] for tag in KEPT if tag in old})
+    old, new = read_exif(image), Image.Exif()
+    new.update(_writable({tag: old[tag] for tag in KEPT if tag in old}))
     capture = {tag: value for tag, value in old.get_ifd(IFD.Exif).items() if tag not in DROPPED}
-    if capture:
+    if capture := _writable(capture, IFD.Exif):
         new[IFD.Exif] = capture
     return new.tobytes() if new else b""
 

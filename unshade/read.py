@@ -17,8 +17,8 @@ from PIL.ExifTags import Base
 
 from unshade.color import foreign_profile, open_profile, profile_space
 from unshade.errors import PhotoError
-from unshade.metadata import clean_exif, is_lossless_webp, jpeg_settings, resolution
-from unshade.photo import Photo, Pixels, white
+from unshade.metadata import clean_exif, is_lossless_webp, jpeg_settings, read_exif, resolution
+from unshade.photo import Photo, Pixels, as_type
 
 Source = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels | Photo
 
@@ -61,21 +61,6 @@ def read_photo(source: Source, name: str | None = None) -> Photo:
         raise PhotoError(f"{name or path or 'the photo'}: {cause}") from error
 
 
-def read_mask(source: Source, photo: Photo) -> Pixels:
-    """One plane at the photo's size. Strokes on a clear layer count whatever their colour."""
-    if isinstance(source, np.ndarray) and source.dtype.kind in "iu" and not (source >> 1).any():
-        source = source.astype(bool)  # Zeros and ones.
-    mask = read_photo(source, None if isinstance(source, str | os.PathLike) else "the mask")
-    clear = mask.alpha is not None and mask.alpha.min() < white(mask.alpha.dtype)
-    plane = mask.alpha if clear and mask.alpha is not None else mask.pixels.max(2, keepdims=True)
-    (rows, columns), (height, width) = plane.shape[:2], photo.pixels.shape[:2]
-    if abs(rows * width - columns * height) > max(width, height, rows, columns):
-        raise PhotoError(
-            f"the mask is {columns}x{rows}, another shape than the {width}x{height} photo"
-        )
-    return cv2.resize(plane, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)[..., None]
-
-
 def _open_stream(source: Any) -> IO[bytes]:
     if isinstance(source, str | os.PathLike):
         return open(source, "rb")
@@ -98,7 +83,7 @@ def _open_image(file: IO[bytes]) -> Image.Image:
     try:
         return Image.open(file, formats=FORMATS)
     except UnidentifiedImageError:
-        kinds = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP or GIF"
+        kinds = "JPEG, PNG, 8 or 16-bit TIFF, WebP, AVIF, HEIC, BMP or GIF"
         raise ValueError(f"not an image, or a damaged one (expected {kinds})") from None
     except Image.DecompressionBombError:
         raise ValueError(f"too large: {LIMITS}") from None
@@ -140,11 +125,11 @@ def _from_image(image: Image.Image, file: IO[bytes] | None) -> Photo:
     if (pages := _pages(image)) > 1:
         raise ValueError(f"it holds {pages} pages or frames; save each as a file of its own")
     deep = _read_16_bit(image, file) if file else None
+    if deep is None:
+        image.load()  # Pillow turns a TIFF upright here, and drops its orientation tag.
     exif, jpeg, dpi = clean_exif(image), jpeg_settings(image), resolution(image)
     icc = image.info.get("icc_profile") or None
-    if deep is None:
-        image.load()  # Pillow turns a TIFF upright here, and every other format not at all.
-    turn = image.getexif().get(Base.Orientation, 1)
+    turn = read_exif(image).get(Base.Orientation, 1)
     try:
         if deep is not None:
             array = _upright(np.ascontiguousarray(deep), turn)
@@ -165,11 +150,12 @@ def _from_image(image: Image.Image, file: IO[bytes] | None) -> Photo:
 
 
 def _read_16_bit(image: Image.Image, file: IO[bytes]) -> Pixels | None:
-    """The pixels of a 16-bit file with several channels, which Pillow would cut to 8 bits."""
-    if image.format not in ("PNG", "TIFF") or image.mode not in ("RGB", "RGBA", "LA"):
+    """The pixels of a 16-bit file that Pillow would cut to 8 bits or misread."""
+    modes = {"PNG": ("RGB", "RGBA", "LA"), "TIFF": ("RGB", "RGBA", "LA", "I;16", "I;16B")}
+    if image.mode not in modes.get(image.format or "", ()):
         return None
     layout, tags = str(image.tile[0].args), getattr(image, "tag_v2", {})  # type: ignore[attr-defined]
-    if ";16" not in layout and 16 not in tags.get(Base.BitsPerSample, ()):
+    if 16 not in tags.get(Base.BitsPerSample, [16] if ";16" in layout else []):
         return None
     file.seek(0)
     try:
@@ -178,7 +164,13 @@ def _read_16_bit(image: Image.Image, file: IO[bytes]) -> Pixels | None:
         pixels = imagecodecs.tiff_decode(file.read())
     except (RuntimeError, IndexError) as error:
         raise ValueError("the file is truncated or damaged") from error
-    return np.moveaxis(pixels, 0, 2) if tags.get(Base.PlanarConfiguration) == 2 else pixels
+    if pixels.ndim == 3 and tags.get(Base.PlanarConfiguration) == 2:
+        pixels = np.moveaxis(pixels, 0, 2)
+    if tags.get(Base.ExtraSamples) == (1,):  # Colours multiplied by alpha.
+        pixels[..., :-1] = as_type(pixels[..., :-1] / np.maximum(pixels[..., -1:], 1), np.uint16)
+    if tags.get(Base.ExtraSamples) == (0,):  # A spare channel that is not alpha.
+        pixels = pixels[..., :-1]
+    return ~pixels if tags.get(Base.PhotometricInterpretation) == 0 else pixels  # 0 is white.
 
 
 def _upright(pixels: Pixels, turn: int) -> Pixels:

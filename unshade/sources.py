@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import hf_hub_download
+
 from unshade.errors import DataError
 from unshade.formats import PHOTO_SUFFIXES
 from unshade.photo import Pixels, as_rgb
@@ -25,7 +27,7 @@ class DataSource:
 
     @classmethod
     def parse(cls, text: str, keys: tuple[str, ...]) -> "DataSource":
-        known = ("weight", "revision", "split", "terms", *keys)
+        known = ("weight", "revision", "split", "file", "terms", *keys)
         location, *rest = [text] if Path(text).exists() else re.split(r",(?=\w+=)", text)
         options = dict(option.split("=", 1) for option in rest)
         if unknown := options.keys() - set(known):
@@ -47,6 +49,8 @@ class DataSource:
     @property
     def is_table(self) -> bool:
         """Whether `datasets` reads this: Parquet on disk, or anything that looks like a Hub id."""
+        if "file" in self.options:
+            return False
         if not self.path.exists():
             if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.location) or self.path.parent.is_dir():
                 raise DataError(f"{self.location}: no such file or folder")
@@ -56,11 +60,25 @@ class DataSource:
 
     @property
     def root(self) -> Node:
-        if self.path.is_dir():
-            return self.path
-        if not zipfile.is_zipfile(self.path):
+        path = self.path
+        if file := self.options.get("file"):
+            revision = self.options.get("revision")
+            try:
+                path = Path(
+                    hf_hub_download(self.location, file, repo_type="dataset", revision=revision)
+                )
+            except (OSError, ValueError) as error:
+                raise DataError(f"cannot fetch {file} from {self.location}: {error}") from error
+        if path.is_dir():
+            return path
+        if not zipfile.is_zipfile(path):
             raise DataError(f"{self.location}: expected a folder, a zip or a Parquet file")
-        return zipfile.Path(self.path)
+        return zipfile.Path(path)
+
+    def or_mirror(self, mirrors: Mapping[str, "DataSource"]) -> "DataSource":
+        """The Hub mirror that a data set's short name stands for, unless it is a local path."""
+        mirror = None if self.path.exists() else mirrors.get(self.location.lower())
+        return DataSource(mirror.location, {**mirror.options, **self.options}) if mirror else self
 
     @property
     def label(self) -> str:

@@ -9,7 +9,15 @@ import numpy as np
 from intrinsicgan.render.geometry import Rng
 from intrinsicgan.render.scenes import PICTURES, WALL
 from unshade.photo import Pixels, as_type
-from unshade.training.augment import blend, colour_matrix, log_uniform, random_shapes, smooth_noise, spread, tint
+from unshade.training.augment import (
+    blend,
+    colour_matrix,
+    log_uniform,
+    random_shapes,
+    smooth_noise,
+    spread,
+    tint,
+)
 
 UNITS_PER_METRE = 1024
 TILE, TILES, PATTERNS = 128, 5, 1200
@@ -110,7 +118,9 @@ def hang_picture(rng: Rng, albedo: Pixels, surfaces: Pixels, picture: Pixels) ->
     square = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]], np.float32)
     corners = (x, y) + side * rng.uniform(0.1, 0.3, 2) * (square + rng.normal(0, 0.08, (4, 2)))
     warp = cv2.getPerspectiveTransform((square + 1) * (TILE - 1) / 2, corners.astype(np.float32))
-    hung = cv2.warpPerspective(print_, warp, (side, side), albedo.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    hung = cv2.warpPerspective(
+        print_, warp, (side, side), albedo.copy(), borderMode=cv2.BORDER_TRANSPARENT
+    )
     return np.where(surfaces[..., 2:] == surfaces[y, x, 2], hung, albedo)
 
 

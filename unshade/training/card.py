@@ -16,7 +16,9 @@ def _cell(text: str) -> str:
     return "".join(f"\\{c}" if c in "\\|`*[]" else c for c in escaped)
 
 
-def training_record(task: Task, progress: Progress, seed: int, tuned: bool, accelerator: Accelerator) -> str:
+def training_record(
+    task: Task, progress: Progress, seed: int, tuned: bool, accelerator: Accelerator
+) -> str:
     data = "\n".join(
         f"| {_cell(pool.source.label)} | {len(pool.train)} | {len(pool.held_out)} "
         f"| {pool.source.weight:g} | {_cell(pool.source.options.get('terms', pool.terms))} |"

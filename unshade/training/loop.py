@@ -176,7 +176,9 @@ class Trainer:
                 progress.step,
                 scores,
             )
-            record = training_record(self.task, progress, self.run.seed, self.run.init is not None, self.accelerator)
+            record = training_record(
+                self.task, progress, self.run.seed, self.run.init is not None, self.accelerator
+            )
             state.average.card = state.average.new_card(record)
             state.average.save_pretrained(self.run.output)
         state.save(self.checkpoint, self._settings())
