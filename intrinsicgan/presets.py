@@ -5,9 +5,9 @@ from unshade.training.task import Recipe
 PRESETS = {
     "default": Recipe(
         model={"preset": "default"},
-        steps=12_000,
+        steps=6_600,
         batch=14,
-        sides=((0.0, 160), (0.65, 256)),
+        sides=((0.0, 160), (0.76, 256)),
         rate=2e-3,
         optimizer="muon",
         schedule="linear",

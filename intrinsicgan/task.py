@@ -43,9 +43,9 @@ class IntrinsicTask(Task):
     model_class = IntrinsicGAN
     source_keys = data.KEYS
     limits = (
-        "Deep shadows and highlights leave traces in the albedo, and strong dark patterns leave "
-        "traces in the shading. Coloured light and coloured walls get confused. Gloss, glass, "
-        "lamps and sky have no true albedo. Noise in dark areas shows in the albedo."
+        "Strong pools of light leave a paler patch in the albedo. Paintings and dark strokes leave "
+        "a trace in the shading, and black metal can pass for shade. Coloured light mostly stays "
+        "in the albedo. Gloss, glass, lamps and sky have no true albedo. Noise in dark areas shows."
     )
 
     @property
@@ -158,4 +158,6 @@ class IntrinsicTask(Task):
             for name, score in means.items()
             if not name.startswith("rule")
         }
-        return -sum(shares.values()), shares, rows[:: len(rows) // 10 + 1]
+        # Each kind counts by its number of images, so that one held-out object cannot decide.
+        merit = -sum(shares.get(f"{name} si-MSE / rule's", 0) for row in found for name in row)
+        return merit / max(len(found), 1), shares, rows[:: len(rows) // 10 + 1]

@@ -5,9 +5,9 @@ from unshade.training.task import Recipe
 PRESETS = {
     "default": Recipe(
         model={"preset": "default"},
-        steps=22_000,
+        steps=11_000,
         batch=16,
-        sides=((0.0, 160), (0.6, 256)),
+        sides=((0.0, 160), (0.74, 256)),
         rate=2e-3,
         optimizer="muon",
         schedule="linear",

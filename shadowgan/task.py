@@ -28,9 +28,10 @@ class ShadowTask(Task):
     model_class = ShadowGAN
     source_keys = data.KEYS
     limits = (
-        "Deep shadows can keep a faint cast, and very sharp edges a thin rim. Dark things that "
-        "look like shadows can be lightened. Shadows on faces and in busy streets are often only "
-        "partly removed. Pure black stays black, and a lifted shadow shows its noise."
+        "Deep shadows can keep a faint tint, and very sharp edges a thin rim. Dark things can be "
+        "taken for shadows: a glossy black car is badly lightened. Shadows of leaves, and those in "
+        "busy streets, are often only partly removed. It has not been trained on faces. A lifted "
+        "shadow shows its noise."
     )
 
     def __init__(self, *args: Any) -> None:

@@ -38,7 +38,7 @@ def write_photo(photo: Photo | Pixels, path: str | os.PathLike[str]) -> Path:
         if max(photo.pixels.shape[:2]) > LONGEST_SIDE.get(kind, np.inf):
             raise ValueError(f"{kind} holds at most {LONGEST_SIDE[kind]:,} pixels a side")
         photo = _fit(photo, kind)
-        with atomic(path) as partial, partial.open("wb") as file:
+        with atomic(path) as partial, partial.open("w+b") as file:
             _encode(photo, file, kind)
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
@@ -76,17 +76,23 @@ def _encode(photo: Photo, file: IO[bytes], kind: str) -> None:
     elif kind == "WEBP" and photo.lossless:
         options = {"lossless": True, "exact": True, "method": 1, "quality": 25}
     extras = {"icc_profile": photo.icc, "exif": photo.exif, "dpi": photo.dpi}
-    # Given a real file, Pillow takes a write that a full disk cut short for a whole one.
-    memory = io.BytesIO()
-    _for_pillow(photo, kind).save(
-        memory, kind, **options, **{name: x for name, x in extras.items() if x}
-    )
-    file.write(memory.getbuffer())
+    options = options | {name: value for name, value in extras.items() if value}
+    # Given a real file, Pillow takes a write that a full disk cut short for a whole one. But only
+    # then does it let other threads run while it encodes, so a JPEG is checked afterwards instead.
+    if kind == "JPEG":
+        _for_jpeg(photo).save(file, kind, **options)
+        file.seek(-2, os.SEEK_END)
+        if file.read() != b"\xff\xd9":
+            raise OSError("the disk is full")
+    else:
+        memory = io.BytesIO()
+        photo.image.save(memory, kind, **options)
+        file.write(memory.getbuffer())
     return None
 
 
-def _for_pillow(photo: Photo, kind: str) -> Image.Image:
-    if kind != "JPEG" or photo.pixels.shape[2] == 1:
+def _for_jpeg(photo: Photo) -> Image.Image:
+    if photo.pixels.shape[2] == 1:
         return photo.image
     # Pillow's own layout, which it reads in place. Its own copy takes as long as half the encode.
     padded = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2RGBA)

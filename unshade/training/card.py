@@ -2,6 +2,7 @@
 
 import html
 import json
+import sys
 from dataclasses import asdict
 
 from accelerate import Accelerator
@@ -28,7 +29,8 @@ def training_record(
     table = (
         f"| Held-out scenes | Score |\n|---|---|\n{scores}" if scores else "Nothing was held out."
     )
-    recipe = ",\n".join(f'  "{key}": {json.dumps(x)}' for key, x in asdict(task.recipe).items())
+    settings = {key: x for key, x in asdict(task.recipe).items() if x != sys.maxsize}  # No limit.
+    recipe = ",\n".join(f'  "{key}": {json.dumps(x)}' for key, x in settings.items())
     start = "It began from earlier weights, whose data and terms count too.\n" if tuned else ""
     return f"""
 ## Validation
