@@ -11,7 +11,6 @@ from intrinsicgan.edits import Coat, Color
 from intrinsicgan.model import IntrinsicGAN
 from intrinsicgan.result import Decomposition
 from unshade.demo import LIVE, NO_DOWNLOAD, PRIVATE, VIEW, Tab, readable
-from unshade.plan import output_suffix, stem_of
 from unshade.preview import in_srgb, screen_copy
 from unshade.workspace import Workspace
 
@@ -76,10 +75,7 @@ class IntrinsicTab(Tab):
     def edited_file(self, visit: Visit | None, lighting: float) -> Any:
         if visit is None or (lighting == 1 and not visit.coats):
             return gr.update(**NO_DOWNLOAD)
-        path = (
-            self.workspace.new_folder()
-            / f"{stem_of(visit.upload)}_edited{output_suffix(visit.upload)}"
-        )
+        path = self.result_path(visit.upload, "edited")
         self._full_size(visit).edit(lighting, visit.coats).save(path)
         return gr.update(value=str(path), interactive=True)
 
@@ -135,23 +131,15 @@ class IntrinsicTab(Tab):
             with gr.Column(scale=2, min_width=280):
                 edited = gr.Image(label="Click a surface to repaint it", elem_id="edited", **VIEW)
 
-        outputs = [visit, albedo, shading]
-        opened = photo.change(self.open, photo, outputs, preprocess=False, **LIVE)
-        forgotten = opened.failure(lambda: (None,) * 3, None, outputs, **PRIVATE)
+        uploaded = self.on_upload(photo, self.open, [visit, albedo, shading])
         painted = edited.select(self.repaint, [visit, colour], visit, **PRIVATE)
         undone = undo.click(
             lambda now: now and replace(now, coats=now.coats[:-1]), visit, visit, **PRIVATE
         )
-        for change in (
-            opened.success,
-            forgotten.then,
-            painted.success,
-            undone.success,
-            lighting.change,
-        ):
+        for change in (*uploaded, painted.success, undone.success, lighting.change):
             shown = change(self.preview, [visit, lighting], [edited, download], **LIVE)
             shown.success(self.edited_file, [visit, lighting], download, **LIVE)
-        for change in (opened.success, forgotten.then, format.change):
+        for change in (*uploaded, format.change):
             change(self.layer_files, [visit, format], files, trigger_mode="always_last", **PRIVATE)
 
         file, layers = (

@@ -1,7 +1,6 @@
 """Train the intrinsic decomposer."""
 
 import argparse
-from pathlib import Path
 
 from unshade.errors import TrainingError
 
@@ -32,12 +31,13 @@ def _cross_validate(args: argparse.Namespace) -> None:
     from intrinsicgan.evaluate import score_source
     from intrinsicgan.model import IntrinsicGAN
     from unshade.report import Report
+    from unshade.training.launch import output_folder
 
     if args.push_to_hub:
         raise TrainingError(
             "--cross-validate makes two models; publish the one you want afterwards"
         )
-    output, folds = args.output or Path("runs", f"intrinsic-{args.preset}"), {}
+    output, folds = output_folder(IntrinsicGAN.task, args), {}
     for fold in (1, 2):
         source, folder = (
             f"{args.data[0]},fold={fold},by={args.cross_validate}",

@@ -14,7 +14,7 @@ from unshade.bands import enlarged
 from unshade.demo import LIVE, NO_DOWNLOAD, PRIVATE, VIEW, Tab, as_text, readable
 from unshade.errors import UnshadeError
 from unshade.photo import Photo, Pixels, as_type
-from unshade.plan import output_suffix, plan, stem_of
+from unshade.plan import plan
 from unshade.preview import screen_copy
 from unshade.workspace import Workspace
 
@@ -42,14 +42,11 @@ class ShadowTab(Tab):
         super().__init__(workspace, Path(__file__).parent / "examples")
         self.model = model
 
-    def _result_path(self, upload: Path) -> Path:
-        return self.workspace.new_folder() / f"{stem_of(upload)}_no_shadow{output_suffix(upload)}"
-
     @readable
     def remove_shadows(self, photo: str, strength: float = 1.0) -> str:
         """Remove the shadows from a photo, and return it at full size."""
         result = self.model.remove(self.read(photo), strength)
-        return str(result.save(self._result_path(Path(photo))))
+        return str(result.save(self.result_path(Path(photo), "no_shadow")))
 
     @readable
     def open(self, upload: dict[str, Any] | None) -> tuple[Any, ...]:
@@ -79,7 +76,8 @@ class ShadowTab(Tab):
             return gr.update(**NO_DOWNLOAD)
         photo = self.read(visit.upload)
         result = visit.field.apply(photo, strength, visit.mask_for(photo))
-        return gr.update(value=str(result.save(self._result_path(visit.upload))), interactive=True)
+        path = result.save(self.result_path(visit.upload, "no_shadow"))
+        return gr.update(value=str(path), interactive=True)
 
     def use_brush(self, visit: Visit | None, canvas: dict[str, Any] | None) -> Visit | None:
         strokes = [layer[..., 3] for layer in canvas["layers"]] if canvas else []
@@ -151,20 +149,12 @@ class ShadowTab(Tab):
             )
             archive = gr.File(label="Results", interactive=False, elem_id="archive")
 
-        opened = photo.change(self.open, photo, [visit, matte, canvas], preprocess=False, **LIVE)
-        forgotten = opened.failure(lambda: (None,) * 3, None, [visit, matte, canvas], **PRIVATE)
+        uploaded = self.on_upload(photo, self.open, [visit, matte, canvas])
         brushed = painted.click(self.use_brush, [visit, canvas], visit, **PRIVATE)
         cleared = everywhere.click(
             lambda now: now and replace(now, mask=None), visit, visit, **PRIVATE
         )
-        changes = [
-            opened.success,
-            forgotten.then,
-            brushed.success,
-            cleared.success,
-            strength.change,
-        ]
-        for change in changes:
+        for change in (*uploaded, brushed.success, cleared.success, strength.change):
             shown = change(self.preview, [visit, strength], [slider, download], **LIVE)
             shown.success(self.full_size, [visit, strength], download, **LIVE)
         many.change(self.zip_many, [many, strength], archive, **PRIVATE)

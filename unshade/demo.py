@@ -12,6 +12,7 @@ from gradio import processing_utils
 
 from unshade.errors import PhotoError, UnshadeError, one_line
 from unshade.photo import Photo
+from unshade.plan import output_suffix, stem_of
 from unshade.read import read_photo
 from unshade.workspace import Workspace
 from unshade.write import write_photo
@@ -67,13 +68,27 @@ class Tab:
             raise PhotoError("That photo is no longer here. Upload it again.")
         return read_photo(path, path.name)
 
+    def result_path(self, upload: Path, label: str) -> Path:
+        """Where a download goes: named for the upload, and in its format."""
+        return self.workspace.new_folder() / f"{stem_of(upload)}_{label}{output_suffix(upload)}"
+
+    def on_upload(
+        self, photo: gr.Image, handler: Callable[..., Any], outputs: list[Any]
+    ) -> list[Any]:
+        """Run `handler` on each new photo, and return the triggers for what follows it.
+
+        A bad file clears the outputs. Gradio's own reader is skipped, as it gives no message.
+        """
+        opened = photo.change(handler, photo, outputs, preprocess=False, **LIVE)
+        forgotten = opened.failure(lambda: (None,) * len(outputs), None, outputs, **PRIVATE)
+        return [opened.success, forgotten.then]
+
     def show(self, photo: Photo) -> str:
         """A preview file. Given pixels, Gradio would drop the colour profile."""
         name = "preview.jpg" if photo.alpha is None else "preview.png"
         return str(write_photo(replace(photo, exif=b""), self.workspace.new_folder() / name))
 
     def photo_input(self, name: str) -> gr.Image:
-        """Pass its events `preprocess=False`: Gradio's reader gives no message for a bad file."""
         photo = gr.Image(
             label="Photo",
             type="filepath",

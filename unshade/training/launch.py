@@ -14,7 +14,6 @@ from huggingface_hub import cached_assets_path
 from unshade.cores import usable_cores
 from unshade.errors import TrainingError
 from unshade.training.loop import Run, Trainer, check_output
-from unshade.training.state import Progress
 from unshade.training.task import Recipe, Task
 
 
@@ -35,8 +34,12 @@ def adjust(recipe: Recipe, args: argparse.Namespace) -> Recipe:
     return replace(recipe, model=model, **changes)  # type: ignore[arg-type]
 
 
-def launch(task_class: type[Task], recipe: Recipe, args: argparse.Namespace) -> Progress:
-    output = args.output or Path("runs", f"{task_class.model_class.task}-{args.preset}")
+def output_folder(task: str, args: argparse.Namespace) -> Path:
+    return args.output or Path("runs", f"{task}-{args.preset}")
+
+
+def launch(task_class: type[Task], recipe: Recipe, args: argparse.Namespace) -> None:
+    output = output_folder(task_class.model_class.task, args)
     init = "" if args.init == "bundled" else args.init
     run = Run(
         output=output,
@@ -66,4 +69,3 @@ def launch(task_class: type[Task], recipe: Recipe, args: argparse.Namespace) -> 
         print(f"{output} holds the weights of step {progress.best_step}.")
         if args.push_to_hub:
             print(task_class.model_class.from_pretrained(output).push_to_hub(args.push_to_hub))
-    return progress

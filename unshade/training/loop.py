@@ -47,8 +47,7 @@ def check_output(run: Run) -> None:
     if not run.output.exists() or run.overwrite:
         return
     names = {entry.name for entry in run.output.iterdir() if entry.suffix != ".partial"}
-    # A run killed before its first checkpoint has written nothing but logs.
-    if names and not (run.resume and (CHECKPOINT in names or names == {"logs"})):
+    if names and not (run.resume and CHECKPOINT in names):
         advice = "it holds no checkpoint to resume" if run.resume else "pass --resume to go on"
         raise TrainingError(f"{run.output} is not empty: {advice}, or --overwrite to start again")
 
@@ -57,7 +56,7 @@ class Trainer:
     def __init__(self, task: Task, run: Run, accelerator: Accelerator) -> None:
         self.task, self.recipe, self.run, self.accelerator = task, task.recipe, run, accelerator
         self.checkpoint = run.output / CHECKPOINT
-        resuming = run.resume and not run.overwrite and self.checkpoint.exists()
+        resuming = run.resume and self.checkpoint.exists()
         torch.manual_seed(run.seed)
         if run.init is not None:
             model = task.model_class.from_pretrained(run.init or None)

@@ -6,12 +6,6 @@ from pathlib import Path
 from unshade.cli import number
 
 
-def _side(text: str) -> int:
-    if not text.isdigit() or int(text) < 32:
-        raise argparse.ArgumentTypeError("must be at least 32")
-    return int(text)
-
-
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     add, count = parser.add_argument, number(int, 1)
     add("--preset", choices=("default", "paper"), default="default")
@@ -20,7 +14,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=count, help="the budget in steps (default: the preset's)")
     add("--minutes", type=number(float, 1e-3), help="the budget in minutes")
     add("--batch-size", type=count, dest="batch", help="images per step and process")
-    add("--size", type=_side, help="the side of training images")
+    add("--size", type=number(int, 32), help="the side of training images")
     add("--width", type=number(int, 2), help="channels of the paper's network")
     add("--encoder", metavar="TIMM_NAME", help="the default network's encoder")
     add("--rate", type=number(float, 0), help="the generator's learning rate")
