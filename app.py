@@ -25,7 +25,7 @@ def serve(args: argparse.Namespace) -> None:
     from intrinsicgan.demo import IntrinsicTab
     from shadowgan import ShadowGAN
     from shadowgan.demo import ShadowTab
-    from unshade.demo import refuse_downloads
+    from unshade.demo import JOBS, refuse_downloads
 
     shadow = ShadowGAN.from_pretrained(args.shadow_model, device=args.device)
     intrinsic = IntrinsicGAN.from_pretrained(args.intrinsic_model, device=args.device)
@@ -45,7 +45,7 @@ def serve(args: argparse.Namespace) -> None:
             f"{args.keep_minutes:g} minutes. The coffee photo is by Rachel Michetti (CC0); "
             "the other examples are Unshade's own renders."
         )
-    demo.queue(max_size=64, default_concurrency_limit=2, api_open=False).launch(
+    demo.queue(max_size=64, default_concurrency_limit=JOBS, api_open=False).launch(
         server_name=args.host,
         server_port=args.port,
         max_file_size=f"{MAX_UPLOAD_MB}mb",

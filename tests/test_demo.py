@@ -1,3 +1,4 @@
+import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -55,13 +56,17 @@ def test_eight_clients_get_their_own_results_and_memory_stays_flat(app, connect,
     )
 
     def memory_after(rounds):
-        def visit(n):
-            for _ in range(rounds):
-                assert distance(Image.open(remove(clients[n], paths[n])), expected[n]) < 0.01
+        """The median of the last five rounds: one reading swings with the allocator's slack."""
 
+        def visit(n):
+            assert distance(Image.open(remove(clients[n], paths[n])), expected[n]) < 0.01
+
+        readings = []
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(visit, range(8)))
-        return psutil.Process(app.pid).memory_info().rss
+            for _ in range(rounds):
+                list(pool.map(visit, range(8)))
+                readings.append(psutil.Process(app.pid).memory_info().rss)
+        return statistics.median(readings[-5:])
 
     warm = memory_after(8)
     assert memory_after(25) - warm < 100e6  # Keeping one copy of each photo would add 184 MB.

@@ -1,8 +1,10 @@
 """What both tabs of the demo share."""
 
+import contextvars
 import functools
 import html
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, ParamSpec, TypeVar
@@ -24,6 +26,9 @@ PRIVATE: dict[str, Any] = {"api_visibility": "private", "concurrency_id": "work"
 LIVE: dict[str, Any] = PRIVATE | {"trigger_mode": "always_last", "show_progress": "hidden"}
 VIEW: dict[str, Any] = {"interactive": False, "buttons": ["fullscreen"]}
 NO_DOWNLOAD: dict[str, Any] = {"value": None, "interactive": False}
+JOBS = 2
+WORKERS = ThreadPoolExecutor(JOBS)
+"""Gradio runs handlers on any of 40 threads, and each would keep a heap of freed pictures."""
 
 
 def as_text(message: object) -> str:
@@ -32,12 +37,13 @@ def as_text(message: object) -> str:
 
 
 def readable(handler: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Show the visitor what they can fix; only a `gr.Error` reaches them."""
+    """Run on the workers, and show the visitor what they can fix: only a `gr.Error` gets there."""
 
     @functools.wraps(handler)
     def wrapped(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         try:
-            return handler(*args, **kwargs)
+            work = functools.partial(handler, *args, **kwargs)
+            return WORKERS.submit(contextvars.copy_context().run, work).result()
         except UnshadeError as error:
             raise gr.Error(as_text(error), print_exception=False) from None
 
