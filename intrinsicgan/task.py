@@ -46,6 +46,7 @@ class IntrinsicTask(Task):
         "Strong pools of light leave a paler patch in the albedo. Paintings and dark strokes leave "
         "a trace in the shading, and black metal can pass for shade. Coloured light mostly stays "
         "in the albedo. Gloss, glass, lamps and sky have no true albedo. Noise in dark areas shows."
+        " A hard, tinted shadow on a page stays mostly in the albedo."
     )
 
     @property
