@@ -5,13 +5,14 @@ from unshade.training.task import Recipe
 PRESETS = {
     "default": Recipe(
         model={"preset": "default"},
-        steps=6_600,
+        steps=12_000,
         batch=14,
-        sides=((0.0, 160), (0.76, 256)),
+        sides=((0.0, 160), (0.6, 192), (0.82, 256)),
         rate=2e-3,
         optimizer="muon",
         schedule="linear",
         warmup=150,
+        frozen_stages=2,
         ema=0.998,
         adversarial=1e-4,
         critic_start=400,

@@ -7,9 +7,10 @@ import numpy as np
 
 from intrinsicgan.data import Truth
 from intrinsicgan.render import paint
-from unshade.color import encode
+from unshade.color import encode, to_linear
 from unshade.photo import Pixels, as_type
 from unshade.training.augment import (
+    Texture,
     colour_matrix,
     log_uniform,
     random_view,
@@ -18,6 +19,8 @@ from unshade.training.augment import (
     spread,
     tint,
 )
+from unshade.training.pages import random_page
+from unshade.training.shade import dappled_matte, drifting_light, light_left, random_matte
 from unshade.training.task import Rng
 
 Sample = dict[str, Pixels]
@@ -41,12 +44,14 @@ def sample(
     }
 
 
-def _photographed(rng: Rng, albedo: Pixels, shading: Pixels, known: Pixels, power: float) -> Sample:
+def _photographed(
+    rng: Rng, albedo: Pixels, shading: Pixels, known: Pixels, power: float, rolled: float = 0.5
+) -> Sample:
     """Set an exposure, clip and round as a camera does."""
     seen = (albedo[::4, ::4] * shading[::4, ::4])[known[::4, ::4] > 0.5]
     bright = np.percentile(seen, rng.uniform(96, 100)) if seen.size else 1
     shading = shading * np.float32(log_uniform(rng, 0.3, 1.05) / (bright + 1e-6))
-    if power < 0.5 and rng.random() < 0.5:
+    if power < 0.5 and rng.random() < rolled:
         # Cameras roll highlights off toward white. That is the light's doing, so it is shading.
         light = albedo * shading * np.float32(rng.uniform(1, 3))
         light += spread(
@@ -58,6 +63,21 @@ def _photographed(rng: Rng, albedo: Pixels, shading: Pixels, known: Pixels, powe
     return sample(image, cv2.pow(albedo, power), cv2.pow(shading, power), known, power)
 
 
+def _shadow(rng: Rng, side: int) -> Pixels:
+    """The linear light left by something out of frame, which sometimes hides nearly all of it."""
+    matte = dappled_matte(rng, side) if rng.random() < 0.2 else random_matte(rng, side, 0.05)
+    return light_left(rng, 1 - matte if rng.random() < 0.3 else matte, rng.random() < 0.4)
+
+
+def from_page(rng: Rng, side: int, picture: Texture) -> Sample:
+    """A flat page, on which everything printed is albedo and every shadow is shading."""
+    albedo = to_linear(random_page(rng, side, picture).clip(0.06, 0.97))
+    shading = drifting_light(rng, side, rng.uniform(0, 0.35), 0.02)
+    shading = shading * _shadow(rng, side) if rng.random() < 0.8 else shading
+    # Rolling off a sheet of paper would put its print in the shading.
+    return _photographed(rng, albedo, shading, np.ones((side, side), np.float32), GAMMA, rolled=0)
+
+
 def from_render(
     rng: Rng, lights: Pixels, surfaces: Pixels, side: int, picture: Callable[[], Pixels] | None
 ) -> Sample:
@@ -65,11 +85,13 @@ def from_render(
     studio = (surfaces[::8, ::8, 2] > 0).mean() < 0.6  # One object, against nothing.
     smallest = 0.7 if studio else min(side / 400, 0.7)
     size = max(1, int(len(lights) * min(1.0, rng.uniform(smallest, 1.1))))
-    top, left = rng.integers(len(lights) - size + 1, size=2)
+    # The model sees every photo as a square, so wide ones arrive squeezed.
+    rows = size if studio else max(1, int(size * min(1.0, rng.uniform(0.5, 1.4))))
+    top, left = rng.integers(len(lights) - rows + 1), rng.integers(len(lights) - size + 1)
     work = min(size, int(1.15 * side))  # A little larger than needed, to soften the stair steps.
     lights, surfaces = (
         cv2.resize(
-            x[top : top + size, left : left + size], (work, work), interpolation=cv2.INTER_NEAREST
+            x[top : top + rows, left : left + size], (work, work), interpolation=cv2.INTER_NEAREST
         )
         for x in (lights, surfaces)
     )
@@ -77,7 +99,11 @@ def from_render(
     albedo = paint.paint(rng, surfaces, picture) * solid
     if picture and rng.random() < 0.4:
         albedo = paint.hang_picture(rng, albedo, surfaces, picture())
+    if rng.random() < 0.2:
+        albedo = paint.daub(rng, albedo, surfaces)
     shading = paint.illuminate(rng, lights, 0.15 if studio else 0.55)
+    if not studio and rng.random() < 0.15:
+        shading *= _shadow(rng, work)
     if rng.random() < 0.15:  # Relief too fine to have been modelled.
         relief = np.exp(
             rng.uniform(0, 0.15) * smooth_noise(rng, work, int(rng.integers(side // 8, side // 2)))
@@ -88,12 +114,20 @@ def from_render(
         cv2.resize(cv2.GaussianBlur(cv2.flip(x, 1) if mirror else x, (3, 3), blur), (side, side))
         for x in (albedo, shading, solid)
     )
+    known = solid[..., 0] > 0.95
+    if not studio and rng.random() < 0.35:
+        return _photographed(rng, *_graded(rng, albedo, shading), known, 1.0)
     # Raising both layers to one power keeps their product exact and mimics other tone curves.
-    tone = rng.uniform(0.45, 0.8) if rng.random() < 0.3 and not studio else rng.uniform(0.85, 1.1)
-    power = 1.0 if studio else min(1.0, GAMMA / tone)
-    return _photographed(
-        rng, cv2.pow(albedo, tone), cv2.pow(shading, tone), solid[..., 0] > 0.95, power
-    )
+    tone = rng.uniform(0.85 if studio else 0.7, 1.1)
+    power = 1.0 if studio else GAMMA / tone
+    return _photographed(rng, cv2.pow(albedo, tone), cv2.pow(shading, tone), known, power)
+
+
+def _graded(rng: Rng, albedo: Pixels, shading: Pixels) -> tuple[Pixels, Pixels]:
+    """Layers as a film's passes are stored: each with a curve of its own, and the light clipped."""
+    white = float(np.percentile(shading[::4, ::4], rng.uniform(75, 100))) + 1e-6
+    shading = cv2.pow(np.minimum(shading / white, 1), rng.uniform(0.3, 0.75))
+    return cv2.pow(albedo, rng.uniform(0.4, 0.7)), shading
 
 
 def from_truth(rng: Rng, truth: Truth, side: int, encoded: bool) -> Sample:
@@ -126,12 +160,18 @@ def paper_patch(rng: Rng, truth: Truth, side: int) -> Sample:
     return sample(encode(albedo * shading, np.float32), albedo, shading, known > 0.99, 1.0)
 
 
-def twins(rng: Rng, shadowed: Pixels, free: Pixels, side: int) -> list[Sample]:
-    """Two photos of one scene. Neither albedo is known, but they are the same."""
+def twins(rng: Rng, shadowed: Pixels | None, free: Pixels, side: int) -> list[Sample]:
+    """Two photos of one scene. Neither albedo is known, but they are the same.
+
+    If there is no shadowed photo, one is made.
+    """
+    if shadowed is None:
+        (free,) = random_view(rng, [free], side, 0.5)
+        views = [free, free * cv2.pow(_shadow(rng, side), GAMMA)]
+    else:
+        views = random_view(rng, [free, shadowed], side, 0.5)
     colour = tint(rng, 0.04) * np.float32(rng.uniform(0.85, 1.3))
-    views = [
-        scale_channels(x, colour).clip(0, 1) for x in random_view(rng, [free, shadowed], side, 0.5)
-    ]
+    views = [scale_channels(x, colour).clip(0, 1) for x in views]
     nothing = np.zeros_like(views[0])
     return [
         sample(x, nothing, nothing, nothing[..., 0], GAMMA, bool(i)) for i, x in enumerate(views)

@@ -19,13 +19,17 @@ from unshade.errors import DataError
 from unshade.metrics import mean_scores
 from unshade.photo import Pixels
 from unshade.sources import DataSource
-from unshade.training.augment import random_view
+from unshade.training.augment import Texture, random_view
 from unshade.training.cache import Example, cache_records, split_by_scene
 from unshade.training.task import Pool, Rng, Task, Tensors, judged_real
 
 CACHE_SIDE = 512
 LABELLED = ("renders", "sintel", "mit", "layers")
 MOST_VALIDATED = 32
+MADE_TWINS = 0.35
+"""The share of shadow pairs that give way to a picture under a made-up shadow."""
+PAGES = 0.07
+"""The share of renders that give way to a printed page."""
 CRITIC_PATCH = 64
 """The default preset's discriminators judge a patch, so that they cost little."""
 
@@ -72,15 +76,16 @@ class IntrinsicTask(Task):
             raise DataError("at least one source must have true albedo and shading")
         return pools
 
-    def _labelled(self, rng: Rng, side: int, kind: str, example: Example) -> synthesis.Sample:
-        def picture() -> Pixels:
-            pool, other = self.draw(rng, self._pools["pictures"])
-            return random_view(
-                rng, [other["target" if pool.kind == "twins" else "image"]], TILE, 0.3
-            )[0]
+    def _picture(self, rng: Rng) -> Pixels:
+        pool, example = self.draw(rng, self._pools["pictures"])
+        return example["target" if pool.kind == "twins" else "image"]
 
+    def _views(self, rng: Rng, side: int) -> Texture:
+        return lambda: random_view(rng, [self._picture(rng)], side, 0.3)[0]
+
+    def _labelled(self, rng: Rng, side: int, kind: str, example: Example) -> synthesis.Sample:
         if kind == "renders":
-            pictures = picture if self._pools["pictures"] else None
+            pictures = self._views(rng, TILE) if self._pools["pictures"] else None
             return synthesis.from_render(
                 rng, example["lights"], example["surfaces"], side, pictures
             )
@@ -93,8 +98,12 @@ class IntrinsicTask(Task):
         while room := len(rngs) - len(batch):
             rng, pools = rngs[len(batch)], self._pools
             pool, example = self.draw(rng, pools["labelled"] + (pools["twins"] if room > 1 else []))
-            if pool.kind == "twins":
+            if pool.kind == "twins" and rng.random() < MADE_TWINS:
+                batch += synthesis.twins(rng, None, self._picture(rng), side)
+            elif pool.kind == "twins":
                 batch += synthesis.twins(rng, example["image"], example["target"], side)
+            elif pool.kind == "renders" and pools["pictures"] and rng.random() < PAGES:
+                batch.append(synthesis.from_page(rng, side, self._views(rng, side)))
             else:
                 batch.append(self._labelled(rng, side, pool.kind, example))
         return batch

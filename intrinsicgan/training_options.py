@@ -21,7 +21,7 @@ def train(args: argparse.Namespace) -> None:
     args.data = args.data or ["sintel"]
     if args.cross_validate:
         return _cross_validate(args)
-    launch(IntrinsicTask, adjust(PRESETS[args.preset], args), args)
+    launch(IntrinsicTask, adjust("intrinsic", PRESETS[args.preset], args), args)
 
 
 def _cross_validate(args: argparse.Namespace) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from unshade.errors import DataError
 from unshade.photo import Pixels, as_type
 from unshade.sources import (
+    CUTOUT,
     DataSource,
     Record,
     children,
@@ -33,6 +34,8 @@ def resolve(source: DataSource) -> DataSource:
     """Replace a data set's short name with its Hub mirror."""
     if source.options.get("targets", "plain") not in ("plain", "official", "fitted"):
         raise DataError(f"{source.location}: targets must be plain, official or fitted")
+    if source.options.get("kind", "pairs") not in ("pairs", "photos", "objects"):
+        raise DataError(f"{source.location}: kind must be pairs, photos or objects")
     return source.or_mirror(MIRRORS)
 
 
@@ -42,8 +45,22 @@ def terms(source: DataSource) -> str:
     )
 
 
+def _singles(source: DataSource, split: str, roles: tuple[str, ...]) -> Iterable[Record]:
+    """Records in which one image plays every role."""
+    if source.is_table:
+        found = table_records(source, split, ("image",))
+    else:
+        found = iter(match_by_name({"image": source.root}))
+    return (Record(r.name, dict.fromkeys(roles, r.files["image"]), r.scene) for r in found)
+
+
 def records(source: DataSource, split: str) -> Iterable[Record]:
-    """Records with an `image`, a `target` and, where the data set has one, a `mask`."""
+    """Records with an `image`, a `target` and, where the data set has one, a `mask`.
+
+    A photo with no shadow is its own target. An object has only a cut-out.
+    """
+    if (kind := source.options.get("kind", "pairs")) != "pairs":
+        return _singles(source, split, ("image", "target") if kind == "photos" else (CUTOUT,))
     official = source.options.get("targets") == "official"
     if source.is_table:
         if official:
@@ -86,15 +103,12 @@ def _lit_samples(image: Pixels, target: Pixels, mask: Pixels | None) -> tuple[Pi
     return image[lit], target[lit]
 
 
-def fit_target(image: Pixels, target: Pixels, mask: Pixels | None, offset: bool = True) -> Pixels:
-    """The 3x4 colour transform that fits the target to the input on lit pixels, as ISTD+ does.
-
-    Without `offset` it is one gain per channel, which only undoes a change of exposure.
-    """
+def fit_target(image: Pixels, target: Pixels, mask: Pixels | None) -> Pixels:
+    """The 3x4 colour transform that fits the target to the input on lit pixels, as ISTD+ does."""
     wanted, given = _lit_samples(image, target, mask)
     transform = np.eye(3, 4, dtype=np.float32)
     for c in range(3 if len(given) > 200 else 0):
-        if offset and given[:, c].std() > 0.01:
+        if given[:, c].std() > 0.01:
             transform[c, c], transform[c, 3] = np.polyfit(given[:, c], wanted[:, c], 1)
         else:
             transform[c, c] = np.median((wanted[:, c] + 1e-3) / (given[:, c] + 1e-3))

@@ -1,6 +1,7 @@
 """The shadow remover."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -26,6 +27,7 @@ class ShadowGAN(FieldModel):
 
     task = "shadow"
     output_names = ("result",)
+    added_layers: ClassVar = {"network.surfaces.": 2}
     usage = (
         "from shadowgan import ShadowGAN\n\n"
         "model = ShadowGAN.from_pretrained(source)  # this folder, or its Hub id\n"

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from shadowgan.matching import REACHES, SurfaceMatching, edge_steps
 from shadowgan.refiner import Refiner
 from unshade.backbone import (
     BLACK,
@@ -20,39 +21,6 @@ from unshade.backbone import (
 
 REHEARSED = 4
 """Images in each batch that also train the refiner, which is small and needs few."""
-EDGE_WIDTH = 1.5
-REACHES = (4.0, 12.0, 48.0)
-"""How far a step measured at the shadow's edge is carried, in quarter-size pixels."""
-
-
-def blur(x: Tensor, sigma: float) -> Tensor:
-    """A Gaussian blur as two matrix products, whose cost does not grow with sigma."""
-
-    def matrix(size: int) -> Tensor:
-        at = torch.arange(size, device=x.device, dtype=x.dtype) / sigma
-        return torch.softmax(-0.5 * (at[:, None] - at).square().clamp(max=60), dim=1)
-
-    with torch.autocast(x.device.type, enabled=False):
-        return matrix(x.shape[2]) @ x @ matrix(x.shape[3]).T
-
-
-def weighted_mean(values: Tensor, weight: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
-    """The local mean of `values` under `weight`, and how much weight stands behind it."""
-    total, support = blur(torch.cat([values * weight, weight], 1), sigma).split([3, 1], 1)
-    return total / (support + 1e-4), support
-
-
-def edge_steps(log: Tensor, matte: Tensor, trust: Tensor) -> list[Tensor]:
-    """The colour step from just inside the matte to just outside it, spread over each reach.
-
-    Where one surface runs across a shadow's edge, that step is the cast still to be removed.
-    `trust` lets the network discount edges where the surface changes too.
-    """
-    inside, shaded = weighted_mean(log, matte**3, EDGE_WIDTH)
-    outside, lit = weighted_mean(log, (1 - matte) ** 3, EDGE_WIDTH)
-    step = outside - inside
-    weight = 16 * shaded * lit * trust / (1 + 25 * step.square().sum(1, keepdim=True))
-    return [weighted_mean(step, weight, reach)[0] for reach in REACHES]
 
 
 def relight(image: Tensor, log_gain: Tensor) -> Tensor:
@@ -74,6 +42,7 @@ class LightFieldNetwork(nn.Module):
         self.second = silent(conv(width, 7, 1))
         self.detail = DetailHead(width, 4, 4)
         self.refiner = Refiner()
+        self.surfaces = SurfaceMatching(width)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         image = planar(image)
@@ -94,8 +63,12 @@ class LightFieldNetwork(nn.Module):
         x = F.relu(features + self.review(packed(seen)))
         x = F.relu(self.mix(x + F.interpolate(self.up(self.down(x)), scale_factor=2)))
         more_gain, offset, more_attention = planar(self.second(x)).split([3, 3, 1], 1)
-        gain, offset = enlarge(gain + more_gain, image), enlarge(offset, image)
-        attention = enlarge(attention + more_attention, image)
+        gain, attention = gain + more_gain, attention + more_attention
+
+        relit = relight(F.avg_pool2d(image, 4), gain) + 0.2 * offset
+        matte = attention.sigmoid().detach()
+        gain = gain + matte * self.surfaces(x, (relit + BLACK).clamp(min=0.03).log(), matte)
+        gain, offset, attention = (enlarge(part, image) for part in (gain, offset, attention))
 
         detail = self.detail(x, torch.cat([log + 2 * gain, gain.mean(1, keepdim=True)], 1))
         fine_gain, fine_attention = detail.split([3, 1], 1)

@@ -5,13 +5,14 @@ from unshade.training.task import Recipe
 PRESETS = {
     "default": Recipe(
         model={"preset": "default"},
-        steps=11_000,
+        steps=12_500,
         batch=16,
-        sides=((0.0, 160), (0.74, 256)),
+        sides=((0.0, 160), (0.55, 192), (0.8, 256)),
         rate=2e-3,
         optimizer="muon",
         schedule="linear",
         warmup=150,
+        frozen_stages=2,
         ema=0.998,
         options={"synthesis": True, "perceptual": None, "critic_attention": True},
     ),

@@ -9,13 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shadowgan import data, metrics, synthesis
+from shadowgan import data, metrics
 from shadowgan.discriminator import Discriminator, focus_loss
 from shadowgan.losses import PerceptualLoss, default_losses, paper_losses
+from shadowgan.mixer import Mixer
 from shadowgan.model import ShadowGAN
+from unshade.errors import DataError
 from unshade.metrics import mean_scores
 from unshade.photo import Pixels, as_type
-from unshade.sources import DataSource
+from unshade.sources import CUTOUT, DataSource
 from unshade.training.augment import random_view
 from unshade.training.cache import Example, cache_records, split_by_scene
 from unshade.training.task import Pool, Rng, Task, Tensors, judged_real
@@ -26,7 +28,7 @@ MOST_VALIDATED = 128
 
 class ShadowTask(Task):
     model_class = ShadowGAN
-    source_keys = data.KEYS
+    source_keys = (*data.KEYS, "kind")
     limits = (
         "Deep shadows can keep a faint tint, and very sharp edges a thin rim. Dark things can be "
         "taken for shadows: a glossy black car is badly lightened. Shadows of leaves, and those in "
@@ -37,67 +39,59 @@ class ShadowTask(Task):
     def __init__(self, *args: Any) -> None:
         self._fits: dict[tuple[Path, Path], Pixels] = {}
         super().__init__(*args)
+        if not self._of("pairs"):
+            raise DataError("at least one source must hold pairs")
 
     def load(self, source: DataSource, cache: Path) -> Pool:
         source = data.resolve(source)
+        kind = source.options.get("kind", "pairs")
+        if kind != "pairs" and not self.recipe.options["synthesis"]:
+            raise DataError(f"{source.location}: only synthesis makes use of {kind}")
         examples = cache_records(data.records(source, "train"), cache, CACHE_SIDE)
-        train, held_out = split_by_scene(examples, self.recipe.validation)
-        return Pool(source, "pairs", data.terms(source), train, held_out)
+        share = 0 if kind == "objects" else self.recipe.validation
+        return Pool(source, kind, data.terms(source), *split_by_scene(examples, share))
 
-    def _fit(self, pool: Pool, example: Example, target: Pixels, exposure: bool) -> Pixels:
-        """Bring a view of the target to the input's colours, if the source or `exposure` asks."""
-        fitted = pool.source.options.get("targets") == "fitted"
-        if not (fitted or exposure):
+    def _of(self, *kinds: str) -> list[Pool]:
+        return [pool for pool in self.pools if pool.kind in kinds]
+
+    def _fit(self, pool: Pool, example: Example, target: Pixels) -> Pixels:
+        """Bring a view of the target to the input's colours, if the source asks for that."""
+        if pool.source.options.get("targets") != "fitted":
             return target
         if (key := (example.files["image"], example.files["target"])) not in self._fits:
             mask = example["mask"] if "mask" in example.files else None
-            self._fits[key] = data.fit_target(example["image"], example["target"], mask, fitted)
+            self._fits[key] = data.fit_target(example["image"], example["target"], mask)
         return cv2.transform(target, self._fits[key]).clip(0, 1)
 
     def _pair(self, rng: Rng, side: int) -> list[Pixels]:
-        pool, example = self.draw(rng)
-        varied = self.recipe.options["synthesis"]
-        smallest = side / 320 if varied else 1.0
-        image, target = random_view(
-            rng, [example["image"], example["target"]], side, min(smallest, 0.7)
+        pool, example = self.draw(rng, self._of("pairs"))
+        smallest = min(side / 320, 0.7) if self.recipe.options["synthesis"] else 0.7
+        image, target = random_view(rng, [example["image"], example["target"]], side, smallest)
+        return [image, self._fit(pool, example, target)]
+
+    def _mixer(self, rng: Rng, side: int) -> Mixer:
+        def drawn(role: str, *kinds: str) -> Pixels:
+            return self.draw(rng, self._of(*kinds))[1][role]
+
+        def view(*kinds: str) -> Pixels:
+            return random_view(rng, [drawn("target", *kinds)], side, 0.4)[0]
+
+        return Mixer(
+            rng,
+            side,
+            pair=lambda: self._pair(rng, side),
+            ground=lambda: view("pairs"),
+            texture=lambda: view("pairs", "photos"),
+            photo=(lambda: drawn("target", "photos")) if self._of("photos") else None,
+            cutout=(lambda: drawn(CUTOUT, "objects")) if self._of("objects") else None,
         )
-        return [image, self._fit(pool, example, target, exposure=varied)]
-
-    def _varied_pair(self, rng: Rng, side: int) -> list[Pixels]:
-        def texture() -> Pixels:
-            return random_view(rng, [self.draw(rng)[1]["target"]], side, 0.4)[0]
-
-        kind = rng.choice(["real", "scene", "page"], p=[0.58, 0.29, 0.13])
-        if kind == "real":
-            image, target = self._pair(rng, side)
-            if rng.random() < 0.35:
-                image = synthesis.restyle_shadow(rng, image, target)
-            if rng.random() < 0.2:
-                image, target = synthesis.add_objects(rng, [image, target], texture)
-            return synthesis.other_camera(rng, [image, target])
-        target = synthesis.random_page(rng, side, texture) if kind == "page" else texture()
-        if kind == "scene":
-            if rng.random() < 0.55:
-                (target,) = synthesis.add_objects(rng, [target], texture)
-            (target,) = synthesis.other_camera(rng, [target])
-        if rng.random() < (0.1 if kind == "page" else 0.22):
-            return [target, target]
-        image = target
-        for _ in range(rng.choice([1, 2], p=[0.65, 0.35]) if kind == "page" else 1):
-            if rng.random() < 0.4:
-                matte = synthesis.real_matte(*self._pair(rng, side))
-            else:
-                matte = synthesis.random_matte(rng, side, 0.08 if kind == "page" else 0.02)
-            faint = 1.0 if image is target else rng.uniform(0.2, 0.7)
-            image = synthesis.cast_shadow(rng, image, faint * matte, kind == "scene")
-        return [synthesis.uneven_light(rng, image) if kind == "page" else image, target]
 
     def samples(self, rngs: Sequence[Rng], side: int) -> list[dict[str, Pixels]]:
         return [self._sample(rng, side) for rng in rngs]
 
     def _sample(self, rng: Rng, side: int) -> dict[str, Pixels]:
-        make = self._varied_pair if self.recipe.options["synthesis"] else self._pair
-        image, target = make(rng, side)
+        varied = self.recipe.options["synthesis"]
+        image, target = self._mixer(rng, side).example() if varied else self._pair(rng, side)
         mask = metrics.shadow_mask(image, target)[..., None].astype(np.float32)
         return {"image": image, "target": target, "mask": mask}
 
@@ -130,7 +124,7 @@ class ShadowTask(Task):
         found, rows = [], []
         for index, (pool, example) in enumerate(held[:: -(-len(held) // MOST_VALIDATED)]):
             image, target = (metrics.at_size(example[role], 256) for role in ("image", "target"))
-            target = self._fit(pool, example, target, exposure=False)
+            target = self._fit(pool, example, target)
             result, scores = model.remove(image), {}
             if not np.array_equal(image, target):
                 scores["PSNR"] = metrics.psnr(result.array, target)

@@ -20,7 +20,7 @@ def train(args: argparse.Namespace) -> None:
     from shadowgan.task import ShadowTask
     from unshade.training.launch import adjust, launch
 
-    recipe = adjust(PRESETS[args.preset], args)
+    recipe = adjust("shadow", PRESETS[args.preset], args)
     model, options = dict(recipe.model), dict(recipe.options)
     if args.preset == "paper":
         parts = ("attention", "autoencoder")

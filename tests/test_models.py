@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from made import ROOT, photo
+from made import ROOT, paving, photo
 from safetensors.torch import load_file, save_file
 
 from intrinsicgan import IntrinsicGAN
@@ -112,6 +112,20 @@ def test_loading_is_strict(tmp_path, cause):
     DAMAGE[cause](tmp_path)
     with pytest.raises(ModelError, match=cause):
         ShadowGAN.from_pretrained(tmp_path)
+
+
+def test_a_version_1_model_gives_the_pictures_it_gave(shadow, tmp_path, monkeypatch):
+    shadow.save_pretrained(tmp_path)
+    tensors = load_file(tmp_path / "model.safetensors")
+    save_file({k: x for k, x in tensors.items() if ".surfaces." not in k}, tmp_path / "old")
+    (tmp_path / "old").replace(tmp_path / "model.safetensors")
+    with pytest.raises(ModelError, match="do not fit"):
+        ShadowGAN.from_pretrained(tmp_path)
+    edit_config(tmp_path, format_version=1)
+    shaded = paving(96, 128)[1]
+    opened = ShadowGAN.from_pretrained(tmp_path).remove(shaded).array
+    monkeypatch.setattr(shadow.network.surfaces, "forward", lambda *_: 0)
+    assert np.array_equal(opened, shadow.remove(shaded).array)
 
 
 def test_a_mistyped_folder_or_device_is_named():

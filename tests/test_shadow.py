@@ -6,7 +6,7 @@ import torch
 from made import distance, paving, photo
 from PIL import Image
 
-from shadowgan.networks import edge_steps
+from shadowgan.matching import SurfaceMatching, edge_steps
 from unshade import UnshadeError
 
 
@@ -85,3 +85,17 @@ def test_edge_matching_measures_the_cast():
     cast = torch.tensor([0.1, 0.0, -0.05]).view(1, 3, 1, 1)
     for step in edge_steps(0.3 - matte * cast, matte, torch.ones_like(matte)):
         assert step[0, :, 14, 14].tolist() == pytest.approx([0.1, 0, -0.05], abs=0.005)
+
+
+def test_surface_matching_compares_like_with_like():
+    layer = SurfaceMatching(4)
+    torch.nn.init.constant_(layer.confidence.bias, 10)
+    colours = torch.tensor([[0.0, 0.0, 0.0], [-0.5, -1.0, -1.5]])
+    log = colours.T[None, :, None].repeat(1, 1, 64, 1).repeat_interleave(64, 3)
+    matte, cast = torch.zeros(1, 1, 64, 128), torch.tensor([0.05, -0.03, 0.08]).view(1, 3, 1, 1)
+    matte[:, :, 24:] = 1
+    wanted = layer(torch.zeros(1, 4, 64, 128), log + cast * matte, matte)
+    # Each of the two reaches is trusted in full, far from the edge, on either surface.
+    torch.testing.assert_close(
+        wanted[:, :, -1:, [4, -4]] / 2, -cast.expand(1, 3, 1, 2), atol=0.01, rtol=0
+    )

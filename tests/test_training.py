@@ -16,6 +16,7 @@ from intrinsicgan.presets import PRESETS as INTRINSIC_PRESETS
 from shadowgan import ShadowGAN
 from shadowgan.presets import PRESETS
 from shadowgan.task import ShadowTask
+from unshade.training.loop import Trainer
 from unshade.training.state import State
 
 SMALL = {
@@ -177,6 +178,44 @@ def test_fine_tuning_starts_from_the_bundled_weights(run, shadow, tmp_path):
     assert run("shadow default", tmp_path, "--init", "--steps", 1, "--rate", 0) == 0
     tuned = ShadowGAN.from_pretrained(tmp_path)
     assert all(map(torch.equal, tuned.parameters(), shadow.parameters()))
+
+
+def test_a_run_resumes_after_its_preset_has_changed(run, tmp_path, monkeypatch):
+    assert run("shadow paper", tmp_path, "--steps", 1) == 0
+    monkeypatch.setitem(PRESETS, "paper", replace(PRESETS["paper"], rate=0.5, ema=0.5))
+    assert run("shadow paper", tmp_path, "--steps", 2, "--resume") == 0
+    assert checkpoint(tmp_path)["settings"]["rate"] == 2e-3
+
+
+def test_a_version_1_checkpoint_resumes_whole(run, tmp_path, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr("shadowgan.networks.SurfaceMatching", lambda _: lambda *_: 0)
+        assert run("shadow default", tmp_path, "--steps", 2) == 0
+    old = checkpoint(tmp_path) | {"format_version": 1}
+    del old["settings"]["frozen_stages"]
+    torch.save(old, tmp_path / "checkpoint.pt")
+    assert run("shadow default", tmp_path, "--steps", 3, "--resume", "--frozen-stages", 1) == 1
+    assert "began with frozen_stages 0" in capsys.readouterr().err
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "_step", lambda *_: {"nothing": torch.zeros(())})
+        assert run("shadow default", tmp_path, "--steps", 3, "--resume") == 0
+    new = checkpoint(tmp_path)
+    assert len(new["model"]) > len(old["model"])
+    assert_same_weights(old, new)
+    for was, now in zip(*(x["optimizer"]["param_groups"] for x in (old, new)), strict=True):
+        torch.testing.assert_close(
+            [old["optimizer"]["state"][number] for number in was["params"]],
+            [new["optimizer"]["state"][number] for number in now["params"][: len(was["params"])]],
+        )
+    assert run("shadow default", tmp_path, "--steps", 4, "--resume") == 0
+
+
+def test_only_the_encoders_first_stages_are_frozen(run, shadow, tmp_path):
+    assert run("shadow default", tmp_path, "--init", "--steps", 1) == 0
+    before, after = shadow.state_dict(), checkpoint(tmp_path)["model"]
+    names = [f"network.backbone.encoder.blocks.{stage}.0.conv_pw.weight" for stage in range(5)]
+    assert [torch.equal(before[n], after[n]) for n in names] == [True, True, True, False, False]
 
 
 def test_the_paper_preset_learns_with_every_loss(run, tmp_path, monkeypatch):

@@ -134,6 +134,16 @@ class Backbone(nn.Module):
         """Download the encoder's pretrained weights: the start of a new training run."""
         self.encoder.load_state_dict(self.build_encoder(pretrained=True).state_dict())
 
+    def freeze(self, stages: int) -> None:
+        """Stop training every weight that the encoder's first `stages` outputs depend on."""
+        weights = [weight for weight in self.encoder.parameters() if weight.requires_grad]
+        training, probe = self.encoder.training, weights[0].new_zeros(1, 3, 64, 64)
+        features = self.encoder.eval()(probe)[stages - 1]
+        gradients = torch.autograd.grad(features.sum(), weights, allow_unused=True)
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight.requires_grad_(gradient is None)
+        self.encoder.train(training)
+
     def forward(self, image: Tensor) -> Tensor:
         *skips, deepest = self.encoder(packed((image - 0.45) / 0.225))
         x = self.neck(deepest)

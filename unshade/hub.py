@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -11,12 +12,12 @@ from huggingface_hub import ModelCard, PyTorchModelHubMixin, snapshot_download
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import nn
+from torch import Tensor, nn
 
 from unshade.errors import ModelError
 from unshade.files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILES = CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
@@ -26,6 +27,8 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
     task: ClassVar[str]
     usage: ClassVar[str]
     """A snippet for model cards."""
+    added_layers: ClassVar[Mapping[str, int]] = {}
+    """The format version that brought each later layer. Until it is trained, it changes nothing."""
 
     def __init__(self, **config: Any) -> None:
         super().__init__()
@@ -52,8 +55,9 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
         source = pretrained_model_name_or_path or Path(inspect.getfile(cls)).parent / "weights"
         folder = _locate(source, download)
         try:
-            model = cls(**cls._read_config(folder))
-            _load_weights(model, folder / WEIGHTS)
+            config, version = cls._read_config(folder)
+            model = cls(**config)
+            _load_weights(model, model.upgraded(load_file(folder / WEIGHTS), version))
         except FileNotFoundError as error:
             missing = WEIGHTS if (folder / CONFIG).exists() else CONFIG
             raise ModelError(f"{source} is not a saved model: it has no {missing}") from error
@@ -63,24 +67,29 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
             model.card = (folder / CARD).read_text(encoding="utf-8")
         return model.to(_usable(device), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
+    def upgraded(self, tensors: dict[str, Tensor], version: int) -> dict[str, Tensor]:
+        """Weights saved in a format `version`, with this model's own for the layers added since."""
+        later = tuple(name for name, since in self.added_layers.items() if since > version)
+        return {k: x for k, x in self.state_dict().items() if k.startswith(later)} | tensors
+
     @classmethod
-    def _read_config(cls, folder: Path) -> dict[str, Any]:
+    def _read_config(cls, folder: Path) -> tuple[dict[str, Any], int]:
         try:
             config = dict(json.loads((folder / CONFIG).read_bytes()))
         except (ValueError, TypeError) as error:
             raise ValueError(f"{CONFIG} is not a JSON object ({error})") from error
         if (task := config.pop("task", None)) != cls.task:
             raise ValueError(f"it is a model for the task {task!r}, not {cls.task!r}")
-        if (version := config.pop("format_version", None)) != FORMAT_VERSION:
+        if (version := config.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"its format version is {version!r}; this release reads {FORMAT_VERSION}"
+                f"its format version is {version!r}; this release reads 1 to {FORMAT_VERSION}"
             )
         expected = inspect.signature(cls.__init__).parameters.keys() - {"self"}
         if odd := config.keys() ^ expected:
             raise ValueError(f"{CONFIG} has missing or unknown keys: {', '.join(sorted(odd))}")
         if not str(config["encoder"]).replace(".", "_").isidentifier():
             raise ValueError(f"its encoder, {config['encoder']!r}, is not the name of a timm model")
-        return config
+        return config, version
 
     def save_pretrained(  # type: ignore[override]
         self,
@@ -149,8 +158,8 @@ def _locate(source: str | os.PathLike[str], download: dict[str, Any]) -> Path:
         ) from error
 
 
-def _load_weights(model: nn.Module, path: Path) -> None:
-    tensors, expected = load_file(path), model.state_dict()
+def _load_weights(model: nn.Module, tensors: dict[str, Tensor]) -> None:
+    expected = model.state_dict()
     odd = tensors.keys() ^ expected.keys() or {
         name for name, value in tensors.items() if value.shape != expected[name].shape
     }

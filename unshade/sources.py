@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from huggingface_hub import hf_hub_download
 
 from unshade.errors import DataError
@@ -16,6 +17,8 @@ from unshade.read import read_photo
 
 Node = Path | zipfile.Path
 """A file or folder, on disk or inside a zip."""
+CUTOUT = "cutout"
+"""The one role whose images keep their transparency, as a fourth channel."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,12 @@ class Record:
             raise DataError(f"{self.label(role)}: {error}") from error
 
     def pixels(self, role: str) -> Pixels:
-        return as_rgb(read_photo(self.read(role), self.label(role)).pixels)
+        photo = read_photo(self.read(role), self.label(role))
+        if role != CUTOUT:
+            return as_rgb(photo.pixels)
+        if photo.alpha is None:
+            raise DataError(f"{self.label(role)} is not cut out: it has no transparent pixels")
+        return np.dstack([as_rgb(photo.pixels), photo.alpha])
 
     def decode(self) -> dict[str, Pixels]:
         images = {role: self.pixels(role) for role in self.files}

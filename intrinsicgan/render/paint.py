@@ -124,6 +124,15 @@ def hang_picture(rng: Rng, albedo: Pixels, surfaces: Pixels, picture: Pixels) ->
     return np.where(surfaces[..., 2:] == surfaces[y, x, 2], hung, albedo)
 
 
+def daub(rng: Rng, albedo: Pixels, surfaces: Pixels) -> Pixels:
+    """Paint bold shapes, often dark ones, on one surface: what a shadow is easily taken for."""
+    x, y = rng.integers(len(albedo), size=2)
+    cover = random_shapes(rng, len(albedo), rng.uniform(0.4, 1.2))
+    cover *= surfaces[..., 2] == surfaces[y, x, 2]
+    colour = _colours(rng, 1, 2)[0] ** 2.2 * log_uniform(rng, 0.05, 1) + 0.003
+    return blend(albedo, np.broadcast_to(colour, albedo.shape), cover)
+
+
 def illuminate(rng: Rng, lights: Pixels, coloured: float = 0.55) -> Pixels:
     """Linear shading: a random mix of sun, lamp and ambient light, `coloured` this often."""
     sun, lamp = (rng.random(2) < (0.8, 0.45)) * rng.uniform(0.3, 1, 2)

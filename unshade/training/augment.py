@@ -1,12 +1,15 @@
 """Random crops, shapes and colours. Images are float32, height x width x channels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
 from unshade.photo import Pixels, as_type
 from unshade.training.task import Rng
+
+Texture = Callable[[], Pixels]
+"""Gives another shadow-free picture of the same size."""
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from unshade.errors import DataError, UnshadeError
 from unshade.files import atomic
 from unshade.photo import Pixels
-from unshade.sources import Record, report
+from unshade.sources import CUTOUT, Record, report
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Example:
 
 def _store(record: Record, role: str, folder: Path, side: int) -> tuple[Path, str]:
     """The cache file of one image, named by its content, and the image's original size."""
-    path = folder / f"{hashlib.sha256(record.read(role)).hexdigest()[:32]}-{side}.npy"
+    digest = hashlib.sha256(record.read(role)).hexdigest()[:32]
+    path = folder / f"{digest}-{side}{'-rgba' if role == CUTOUT else ''}.npy"
     note = path.with_suffix(".size")
     if not note.exists():
         pixels = record.pixels(role)

@@ -13,19 +13,26 @@ from huggingface_hub import cached_assets_path
 
 from unshade.cores import usable_cores
 from unshade.errors import TrainingError
-from unshade.training.loop import Run, Trainer, check_output
+from unshade.training.loop import CHECKPOINT, Run, Trainer, check_output
+from unshade.training.state import resumed_recipe
 from unshade.training.task import Recipe, Task
 
 
-def adjust(recipe: Recipe, args: argparse.Namespace) -> Recipe:
-    """The preset, changed by the options that were given."""
+def adjust(task: str, recipe: Recipe, args: argparse.Namespace) -> Recipe:
+    """The preset, or the recipe of the run being resumed, changed by the options given."""
+    if args.resume and (checkpoint := output_folder(task, args) / CHECKPOINT).exists():
+        recipe = resumed_recipe(checkpoint, recipe)
 
     def given(*names: str) -> dict[str, object]:
         return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
     if args.size and args.size % (multiple := 32 if args.preset == "default" else 4):
         raise TrainingError(f"--size must be a multiple of {multiple}")
-    changes = given("steps", "batch", "rate", "adversarial", "validation")
+    if args.frozen_stages and args.preset != "default":
+        raise TrainingError("--frozen-stages applies to --preset default")
+    changes = given("steps", "batch", "rate", "adversarial", "validation", "frozen_stages")
+    if args.from_scratch and args.init is None:
+        changes.setdefault("frozen_stages", 0)  # Random weights are not worth keeping.
     if args.minutes and not args.steps:
         changes["steps"] = sys.maxsize
     if args.size:

@@ -68,6 +68,8 @@ class Trainer:
             model = task.model_class(**self.recipe.model)
             if run.imagenet and not resuming:
                 model.load_imagenet()
+        if self.recipe.frozen_stages:
+            model.network.get_submodule("backbone").freeze(self.recipe.frozen_stages)  # type: ignore[operator]
         critic = self._place(task.build_critic()).train() if self.recipe.adversarial else None
         self.state = State(self._place(model).train(), critic, self.recipe)
         self.frozen = self._place(task.frozen_networks()).eval().requires_grad_(False)

@@ -3,7 +3,7 @@
 import copy
 import os
 import pickle
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,9 @@ from torch import nn
 
 from unshade.errors import TrainingError
 from unshade.files import atomic
+from unshade.hub import FORMAT_VERSION
 from unshade.model import FieldModel
 from unshade.training.task import Recipe
-
-CHECKPOINT_VERSION = 1
 
 
 @dataclass
@@ -51,6 +50,35 @@ def _optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         nesterov=True,
         betas=(0.9, 0.99),
     )
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+        raise TrainingError(f"{path} is damaged, or is not a checkpoint") from error
+    if (version := checkpoint.get("format_version")) not in range(1, FORMAT_VERSION + 1):
+        raise TrainingError(f"{path} has the unknown format version {version!r}")
+    return checkpoint
+
+
+def _renumbered(saved: dict[str, Any], optimizer: torch.optim.Optimizer) -> dict[str, Any]:
+    """An optimizer's state, with room for added layers, which come last in each group."""
+    state: dict[int, Any] = {}
+    groups = []
+    for old, new in zip(saved["param_groups"], optimizer.state_dict()["param_groups"], strict=True):
+        numbers = zip(old["params"], new["params"], strict=False)
+        state |= {now: saved["state"][was] for was, now in numbers if was in saved["state"]}
+        groups.append(old | {"params": new["params"]})
+    return {"state": state, "param_groups": groups}
+
+
+def resumed_recipe(path: Path, preset: Recipe) -> Recipe:
+    """The schedule and sizes that a run began with, whatever its preset has since become."""
+    settings = _read(path)["settings"]
+    saved = {f.name: settings[f.name] for f in fields(Recipe) if f.name in settings}
+    given = {name: getattr(preset, name) for name in ("steps", "model", "options")}
+    return Recipe(**saved | given)
 
 
 class State:
@@ -89,7 +117,7 @@ class State:
         if not all(value.isfinite().all() for pair in self._averaged for value in pair):
             raise TrainingError("the weights are no longer finite; the last checkpoint is intact")
         checkpoint = {
-            "format_version": CHECKPOINT_VERSION,
+            "format_version": FORMAT_VERSION,
             "settings": settings,
             "progress": asdict(self.progress),
             **{name: part.state_dict() for name, part in self._parts().items()},
@@ -100,15 +128,13 @@ class State:
             os.fsync(file.fileno())
 
     def load(self, path: Path, settings: dict[str, Any]) -> None:
-        try:
-            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
-            raise TrainingError(f"{path} is damaged, or is not a checkpoint") from error
-        if (version := checkpoint.get("format_version")) != CHECKPOINT_VERSION:
-            raise TrainingError(f"{path} has the unknown format version {version!r}")
-        for name, was in checkpoint["settings"].items():
+        checkpoint = _read(path)
+        for name, was in ({"frozen_stages": 0} | checkpoint["settings"]).items():
             if (now := settings.get(name)) != was:
                 raise TrainingError(f"cannot resume: the run began with {name} {was}, not {now}")
+        for name in ("model", "average"):
+            checkpoint[name] = self.model.upgraded(checkpoint[name], checkpoint["format_version"])
+        checkpoint["optimizer"] = _renumbered(checkpoint["optimizer"], self.optimizers["optimizer"])
         for name, part in self._parts().items():
             part.load_state_dict(checkpoint[name])
         self.progress = Progress(**checkpoint["progress"])

@@ -32,6 +32,8 @@ class Recipe:
     optimizer: Literal["muon", "adam"]
     schedule: Literal["linear", "tenths", "hundredth"]
     warmup: int = 0
+    frozen_stages: int = 0
+    """How many of a pretrained encoder's first stages stay as they are. They cost most to train."""
     ema: float = 0.0
     adversarial: float = 0.0
     critic_rate: float = 1e-4
