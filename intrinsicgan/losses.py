@@ -24,6 +24,10 @@ def _gradient_error(error: Tensor, known: Tensor) -> Tensor:
     return down + _per_image(error.diff(dim=3).square(), known[..., 1:] * known[..., :-1])
 
 
+def _hue(log: Tensor) -> Tensor:
+    return log - log.mean(1, keepdim=True)
+
+
 def paper_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
     """Scale-sensitive L2 on both layers, and on their gradients."""
     known = batch["known"]
@@ -54,7 +58,13 @@ def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[
     # The shadowed photo follows its twin, never the reverse: a flat albedo would please both.
     twin = batch["twin"].flatten().nonzero()[:, 0]
     apart = (albedo[twin] - albedo[twin - 1].detach()).square().mean((1, 2, 3))
+    # A shadow's tint is small beside its depth, yet it is all that the eye sees once that is gone.
+    tint = _hue(torch.log(layers[1] + 0.02) - torch.log(batch["shading"].contiguous() + 0.02))
+    tint = tint - (tint * known).mean((2, 3), keepdim=True) / (known.mean((2, 3), True) + 1e-4)
+    cast = _hue(torch.log((albedo[twin] + 0.1) / (albedo[twin - 1].detach() + 0.1)))
+    casts = (cast.square().mean((1, 2, 3)) + 1e-4).sqrt().sum() / len(albedo)
     return {
+        "colour": 3 * (root(_per_image(tint.square(), known)) + casts),
         "data": torch.stack(data).sum(),
         "gradient": 0.7 * torch.stack(gradient).sum(),
         "level": 0.3 * level,

@@ -14,6 +14,7 @@ PRESETS = {
         warmup=150,
         frozen_stages=2,
         ema=0.998,
+        late_losses={"colour": 7_000},
         adversarial=1e-4,
         critic_start=400,
     ),

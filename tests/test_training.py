@@ -211,6 +211,15 @@ def test_a_version_1_checkpoint_resumes_whole(run, tmp_path, monkeypatch, capsys
     assert run("shadow default", tmp_path, "--steps", 4, "--resume") == 0
 
 
+def test_a_late_loss_counts_from_its_step(run, tmp_path, monkeypatch):
+    recipe = replace(INTRINSIC_PRESETS["default"], late_losses={"colour": 1})
+    monkeypatch.setitem(INTRINSIC_PRESETS, "default", recipe)
+    terms, step = [], Trainer._step
+    monkeypatch.setattr(Trainer, "_step", lambda *a: terms.append(step(*a)) or terms[-1])
+    assert run("intrinsic default", tmp_path, "--steps", 2) == 0
+    assert terms[1].keys() - terms[0].keys() == {"colour"} and terms[1]["colour"] > 0
+
+
 def test_only_the_encoders_first_stages_are_frozen(run, shadow, tmp_path):
     assert run("shadow default", tmp_path, "--init", "--steps", 1) == 0
     before, after = shadow.state_dict(), checkpoint(tmp_path)["model"]

@@ -135,6 +135,11 @@ class Trainer:
         output = self.network(batch["image"])
         with self.accelerator.autocast():
             losses = self.task.losses(output, batch, self.frozen)
+        losses = {
+            name: loss
+            for name, loss in losses.items()
+            if state.progress.step >= recipe.late_losses.get(name, 0)
+        }
         critic = state.critic if state.progress.step >= recipe.critic_start else None
         if critic is not None:
             critic.requires_grad_(False)

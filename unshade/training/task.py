@@ -35,6 +35,8 @@ class Recipe:
     frozen_stages: int = 0
     """How many of a pretrained encoder's first stages stay as they are. They cost most to train."""
     ema: float = 0.0
+    late_losses: Mapping[str, int] = field(default_factory=dict)
+    """The step from which each of these loss terms counts."""
     adversarial: float = 0.0
     critic_rate: float = 1e-4
     critic_start: int = 0
