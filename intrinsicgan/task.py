@@ -47,10 +47,10 @@ class IntrinsicTask(Task):
     model_class = IntrinsicGAN
     source_keys = data.KEYS
     limits = (
-        "Strong pools of light leave a paler patch in the albedo. Paintings and dark strokes leave "
-        "a trace in the shading, and black metal can pass for shade. Coloured light mostly stays "
-        "in the albedo. Gloss, glass, lamps and sky have no true albedo. Noise in dark areas shows."
-        " A hard, tinted shadow on a page stays mostly in the albedo."
+        "Strong pools of light leave a paler patch in the albedo. Paintings leave a trace in the "
+        "shading, and black metal can pass for shade. Coloured light mostly stays in the albedo, "
+        "so a tinted shadow leaves its tint there. Gloss, glass, lamps and sky have no true "
+        "albedo. Noise in dark areas shows."
     )
 
     @property

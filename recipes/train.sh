@@ -7,7 +7,7 @@ shift 2
 root=$(dirname "$0")/..
 
 [ -d "$data/vehicles" ] || python "$root/recipes/pictures.py" "$data"
-[ -d "$data/renders" ] || intrinsicgan render -o "$data/renders" --rooms "$data"/scenes/*/scene.xml
+intrinsicgan render -o "$data/renders" --rooms "$data"/scenes/*/scene.xml
 
 renders="terms=Made by intrinsicgan render. One in five shows a room by Wig42 or NovaZeeke (CC BY 3.0), from Benedikt Bitterli's rendering resources."
 photos="terms=Photos and paintings from GCompris and the MATE and Lomiri wallpapers. Debian's packages name each author and licence: public domain, Creative Commons or GPL."

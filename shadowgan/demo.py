@@ -21,8 +21,8 @@ from unshade.workspace import Workspace
 MOST_FILES = 100
 PROGRESS = gr.Progress()
 WEAKNESS = (
-    "Best on shadows cast on the ground, on walls and on pages. It can leave a faint rim or tint "
-    "and lighten dark things that are not shadows. It was not trained on faces."
+    "Best on shadows cast on the ground, on walls and on pages. It can leave a thin rim, miss "
+    "the shade of leaves and lighten dark things. It was not trained on faces."
 )
 
 

@@ -30,10 +30,10 @@ class ShadowTask(Task):
     model_class = ShadowGAN
     source_keys = (*data.KEYS, "kind")
     limits = (
-        "Deep shadows can keep a faint tint, and very sharp edges a thin rim. Dark things can be "
-        "taken for shadows: a glossy black car is badly lightened. Shadows of leaves, and those in "
-        "busy streets, are often only partly removed. It has not been trained on faces. A lifted "
-        "shadow shows its noise."
+        "Very sharp edges leave a thin rim, and deep shadows can keep a faint tint. Small, nearly "
+        "black shadows can be taken for objects and stay, and dark poles can be lightened. Shadows "
+        "of leaves, and those in busy streets, mostly stay. It has not been trained on faces. A "
+        "lifted shadow shows its noise."
     )
 
     def __init__(self, *args: Any) -> None:
