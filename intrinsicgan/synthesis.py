@@ -1,7 +1,5 @@
 """Training examples from each kind of data."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
@@ -79,7 +77,7 @@ def from_page(rng: Rng, side: int, picture: Texture) -> Sample:
 
 
 def from_render(
-    rng: Rng, lights: Pixels, surfaces: Pixels, side: int, picture: Callable[[], Pixels] | None
+    rng: Rng, lights: Pixels, surfaces: Pixels, side: int, picture: Texture | None
 ) -> Sample:
     """Paint and light a crop anew."""
     studio = (surfaces[::8, ::8, 2] > 0).mean() < 0.6  # One object, against nothing.

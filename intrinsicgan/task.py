@@ -71,7 +71,7 @@ class IntrinsicTask(Task):
     @cached_property
     def _pools(self) -> dict[str, list[Pool]]:
         groups = {"labelled": LABELLED, "twins": ("twins",), "pictures": ("twins", "textures")}
-        pools = {name: [p for p in self.pools if p.kind in kinds] for name, kinds in groups.items()}
+        pools = {name: self.pools_of(*kinds) for name, kinds in groups.items()}
         if not pools["labelled"]:
             raise DataError("at least one source must have true albedo and shading")
         return pools

@@ -42,6 +42,7 @@ class LightFieldNetwork(nn.Module):
         self.second = silent(conv(width, 7, 1))
         self.detail = DetailHead(width, 4, 4)
         self.refiner = Refiner()
+        # Added layers come last: that is how older checkpoints line up with the optimizer.
         self.surfaces = SurfaceMatching(width)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:

@@ -39,7 +39,7 @@ class ShadowTask(Task):
     def __init__(self, *args: Any) -> None:
         self._fits: dict[tuple[Path, Path], Pixels] = {}
         super().__init__(*args)
-        if not self._of("pairs"):
+        if not self.pools_of("pairs"):
             raise DataError("at least one source must hold pairs")
 
     def load(self, source: DataSource, cache: Path) -> Pool:
@@ -51,9 +51,6 @@ class ShadowTask(Task):
         share = 0 if kind == "objects" else self.recipe.validation
         return Pool(source, kind, data.terms(source), *split_by_scene(examples, share))
 
-    def _of(self, *kinds: str) -> list[Pool]:
-        return [pool for pool in self.pools if pool.kind in kinds]
-
     def _fit(self, pool: Pool, example: Example, target: Pixels) -> Pixels:
         """Bring a view of the target to the input's colours, if the source asks for that."""
         if pool.source.options.get("targets") != "fitted":
@@ -64,14 +61,14 @@ class ShadowTask(Task):
         return cv2.transform(target, self._fits[key]).clip(0, 1)
 
     def _pair(self, rng: Rng, side: int) -> list[Pixels]:
-        pool, example = self.draw(rng, self._of("pairs"))
+        pool, example = self.draw(rng, self.pools_of("pairs"))
         smallest = min(side / 320, 0.7) if self.recipe.options["synthesis"] else 0.7
         image, target = random_view(rng, [example["image"], example["target"]], side, smallest)
         return [image, self._fit(pool, example, target)]
 
     def _mixer(self, rng: Rng, side: int) -> Mixer:
         def drawn(role: str, *kinds: str) -> Pixels:
-            return self.draw(rng, self._of(*kinds))[1][role]
+            return self.draw(rng, self.pools_of(*kinds))[1][role]
 
         def view(*kinds: str) -> Pixels:
             return random_view(rng, [drawn("target", *kinds)], side, 0.4)[0]
@@ -82,8 +79,8 @@ class ShadowTask(Task):
             pair=lambda: self._pair(rng, side),
             ground=lambda: view("pairs"),
             texture=lambda: view("pairs", "photos"),
-            photo=(lambda: drawn("target", "photos")) if self._of("photos") else None,
-            cutout=(lambda: drawn(CUTOUT, "objects")) if self._of("objects") else None,
+            photo=(lambda: drawn("target", "photos")) if self.pools_of("photos") else None,
+            cutout=(lambda: drawn(CUTOUT, "objects")) if self.pools_of("objects") else None,
         )
 
     def samples(self, rngs: Sequence[Rng], side: int) -> list[dict[str, Pixels]]:

@@ -1,6 +1,5 @@
 """Turns one traced scene into an exact example, with new paint and new lighting each time."""
 
-from collections.abc import Callable
 from functools import cache
 
 import cv2
@@ -10,6 +9,7 @@ from intrinsicgan.render.geometry import Rng
 from intrinsicgan.render.scenes import PICTURES, WALL
 from unshade.photo import Pixels, as_type
 from unshade.training.augment import (
+    Texture,
     blend,
     colour_matrix,
     log_uniform,
@@ -18,10 +18,11 @@ from unshade.training.augment import (
     spread,
     tint,
 )
+from unshade.training.shade import SKY
 
 UNITS_PER_METRE = 1024
 TILE, TILES, PATTERNS = 128, 5, 1200
-WARM = np.array([1.0, 0.0, -1.3], np.float32)
+WARM = -SKY
 
 
 def _colours(rng: Rng, count: int, vivid: float) -> Pixels:
@@ -68,7 +69,7 @@ def pattern(number: int) -> Pixels:
     return as_type(canvas, np.float32)
 
 
-def paint(rng: Rng, surfaces: Pixels, picture: Callable[[], Pixels] | None) -> Pixels:
+def paint(rng: Rng, surfaces: Pixels, picture: Texture | None) -> Pixels:
     """Linear albedo. `picture` gives square photos of side `TILE` to use beside the patterns."""
     count, material = PICTURES.stop, surfaces[..., 2] % PICTURES.stop
     tiles = [

@@ -79,6 +79,9 @@ class Task(ABC):
         self.recipe = recipe
         self.pools = [self.load(DataSource.parse(text, self.source_keys), cache) for text in data]
 
+    def pools_of(self, *kinds: str) -> list[Pool]:
+        return [pool for pool in self.pools if pool.kind in kinds]
+
     def draw(self, rng: Rng, pools: Sequence[Pool] = ()) -> tuple[Pool, Example]:
         """A random training example from `pools`, or from all. Each one's share is its weight."""
         pools = pools or self.pools
