@@ -56,17 +56,19 @@ def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[
     albedo = layers[0]
     level = _per_image(albedo - batch["albedo"].contiguous(), known).abs().mean()
     # The shadowed photo follows its twin, never the reverse: a flat albedo would please both.
-    twin = batch["twin"].flatten().nonzero()[:, 0]
-    apart = (albedo[twin] - albedo[twin - 1].detach()).square().mean((1, 2, 3))
+    twin = albedo.detach().roll(1, 0)
+
+    def apart(error: Tensor) -> Tensor:
+        return (batch["twin"] * (error.square().mean((1, 2, 3), True) + 1e-4).sqrt()).mean()
+
     # A shadow's tint is small beside its depth, yet it is all that the eye sees once that is gone.
     tint = _hue(torch.log(layers[1] + 0.02) - torch.log(batch["shading"].contiguous() + 0.02))
     tint = tint - (tint * known).mean((2, 3), keepdim=True) / (known.mean((2, 3), True) + 1e-4)
-    cast = _hue(torch.log((albedo[twin] + 0.1) / (albedo[twin - 1].detach() + 0.1)))
-    casts = (cast.square().mean((1, 2, 3)) + 1e-4).sqrt().sum() / len(albedo)
+    casts = apart(_hue(torch.log((albedo + 0.1) / (twin + 0.1))))
     return {
         "colour": 3 * (root(_per_image(tint.square(), known)) + casts),
         "data": torch.stack(data).sum(),
         "gradient": 0.7 * torch.stack(gradient).sum(),
         "level": 0.3 * level,
-        "twins": 2.5 * (apart + 1e-4).sqrt().sum() / len(albedo),
+        "twins": 2.5 * apart(albedo - twin),
     }

@@ -27,7 +27,7 @@ class ShadowGAN(FieldModel):
 
     task = "shadow"
     output_names = ("result",)
-    added_layers: ClassVar = {"network.surfaces.": 2}
+    added_layers: ClassVar = {"network.surfaces.": 2, "network.backbone.context.": 3}
     usage = (
         "from shadowgan import ShadowGAN\n\n"
         "model = ShadowGAN.from_pretrained(source)  # this folder, or its Hub id\n"

@@ -33,7 +33,7 @@ class LightFieldNetwork(nn.Module):
     def __init__(self, encoder: str) -> None:
         super().__init__()
         width = Backbone.channels
-        self.backbone = Backbone(encoder)
+        self.backbone = Backbone(encoder, context=True)
         self.first = silent(conv(width, 5 + len(REACHES)))
         self.review = conv(6 + 3 * len(REACHES) + 1, width)
         self.down = nn.Sequential(conv(width, 48, stride=2), dilated_blocks(48, 2, 5))
@@ -42,7 +42,6 @@ class LightFieldNetwork(nn.Module):
         self.second = silent(conv(width, 7, 1))
         self.detail = DetailHead(width, 4, 4)
         self.refiner = Refiner()
-        # Added layers come last: that is how older checkpoints line up with the optimizer.
         self.surfaces = SurfaceMatching(width)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:

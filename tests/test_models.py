@@ -114,17 +114,21 @@ def test_loading_is_strict(tmp_path, cause):
         ShadowGAN.from_pretrained(tmp_path)
 
 
-def test_a_version_1_model_gives_the_pictures_it_gave(shadow, tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_model_gives_the_pictures_it_gave(shadow, tmp_path, monkeypatch, version):
     shadow.save_pretrained(tmp_path)
+    later = ("network.surfaces.", "network.backbone.context.")[version - 1 :]
     tensors = load_file(tmp_path / "model.safetensors")
-    save_file({k: x for k, x in tensors.items() if ".surfaces." not in k}, tmp_path / "old")
+    save_file({k: x for k, x in tensors.items() if not k.startswith(later)}, tmp_path / "old")
     (tmp_path / "old").replace(tmp_path / "model.safetensors")
     with pytest.raises(ModelError, match="do not fit"):
         ShadowGAN.from_pretrained(tmp_path)
-    edit_config(tmp_path, format_version=1)
+    edit_config(tmp_path, format_version=version)
     shaded = paving(96, 128)[1]
     opened = ShadowGAN.from_pretrained(tmp_path).remove(shaded).array
-    monkeypatch.setattr(shadow.network.surfaces, "forward", lambda *_: 0)
+    monkeypatch.setattr(shadow.network.backbone.context, "forward", lambda x, _: x)
+    if version == 1:
+        monkeypatch.setattr(shadow.network.surfaces, "forward", lambda *_: 0)
     assert np.array_equal(opened, shadow.remove(shaded).array)
 
 

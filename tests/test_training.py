@@ -8,7 +8,9 @@ from dataclasses import replace
 import pytest
 import timm
 import torch
+from accelerate import Accelerator
 from made import ROOT, pairs, python, sintel
+from safetensors.torch import load_file
 
 import train
 from intrinsicgan import IntrinsicGAN
@@ -16,8 +18,9 @@ from intrinsicgan.presets import PRESETS as INTRINSIC_PRESETS
 from shadowgan import ShadowGAN
 from shadowgan.presets import PRESETS
 from shadowgan.task import ShadowTask
-from unshade.training.loop import Trainer
+from unshade.training.feed import REUSE_AFTER, Feed
 from unshade.training.state import State
+from unshade.training.step import Learner
 
 SMALL = {
     "shadow default": "--from-scratch --adversarial 0.01",
@@ -119,9 +122,9 @@ found, original = [], Trainer.train
 
 def spy(self):
     progress = original(self)
-    trained = self.network, self.critic
+    trained = self.learner.network, self.learner.critic
     sums = [sum(p.double().sum().item() for p in m.parameters()) for m in trained]
-    found.append({"weights": sums, "data": self._batch(0, 32)["image"].sum().item()})
+    found.append({"weights": sums, "data": self.feed[0, 32]["image"].sum().item()})
     return progress
 
 Trainer.train, (folder, runs) = spy, sys.argv[1:]
@@ -174,10 +177,12 @@ def test_an_output_folder_is_never_overwritten_unasked(run, tmp_path, capsys):
     assert "began with seed 0, not 5" in capsys.readouterr().err
 
 
-def test_fine_tuning_starts_from_the_bundled_weights(run, shadow, tmp_path):
+def test_fine_tuning_starts_from_the_bundled_weights(run, tmp_path):
     assert run("shadow default", tmp_path, "--init", "--steps", 1, "--rate", 0) == 0
-    tuned = ShadowGAN.from_pretrained(tmp_path)
-    assert all(map(torch.equal, tuned.parameters(), shadow.parameters()))
+    tuned = dict(ShadowGAN.from_pretrained(tmp_path).named_parameters())
+    bundled = load_file(ROOT / "shadowgan/weights/model.safetensors")
+    names = [name for name in bundled if name.endswith(("weight", "bias"))]
+    assert names and all(torch.equal(tuned[name], bundled[name].float()) for name in names)
 
 
 def test_a_run_resumes_after_its_preset_has_changed(run, tmp_path, monkeypatch):
@@ -187,18 +192,22 @@ def test_a_run_resumes_after_its_preset_has_changed(run, tmp_path, monkeypatch):
     assert checkpoint(tmp_path)["settings"]["rate"] == 2e-3
 
 
-def test_a_version_1_checkpoint_resumes_whole(run, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_checkpoint_resumes_whole(run, tmp_path, monkeypatch, capsys, version):
     with monkeypatch.context() as patch:
-        patch.setattr("shadowgan.networks.SurfaceMatching", lambda _: lambda *_: 0)
+        patch.setattr("unshade.backbone.Context", lambda *_: None)
+        if version == 1:
+            patch.setattr("shadowgan.networks.SurfaceMatching", lambda _: lambda *_: 0)
         assert run("shadow default", tmp_path, "--steps", 2) == 0
-    old = checkpoint(tmp_path) | {"format_version": 1}
-    del old["settings"]["frozen_stages"]
+    old = checkpoint(tmp_path) | {"format_version": version}
+    for name in ("train_depthwise", "reuse", "frozen_stages")[: 4 - version]:
+        del old["settings"][name]
     torch.save(old, tmp_path / "checkpoint.pt")
     assert run("shadow default", tmp_path, "--steps", 3, "--resume", "--frozen-stages", 1) == 1
     assert "began with frozen_stages 0" in capsys.readouterr().err
 
     with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "_step", lambda *_: {"nothing": torch.zeros(())})
+        patch.setattr(Learner, "step", lambda *_: {"nothing": 0.0})
         assert run("shadow default", tmp_path, "--steps", 3, "--resume") == 0
     new = checkpoint(tmp_path)
     assert len(new["model"]) > len(old["model"])
@@ -214,8 +223,8 @@ def test_a_version_1_checkpoint_resumes_whole(run, tmp_path, monkeypatch, capsys
 def test_a_late_loss_counts_from_its_step(run, tmp_path, monkeypatch):
     recipe = replace(INTRINSIC_PRESETS["default"], late_losses={"colour": 1})
     monkeypatch.setitem(INTRINSIC_PRESETS, "default", recipe)
-    terms, step = [], Trainer._step
-    monkeypatch.setattr(Trainer, "_step", lambda *a: terms.append(step(*a)) or terms[-1])
+    terms, step = [], Learner.step
+    monkeypatch.setattr(Learner, "step", lambda *a: terms.append(step(*a)) or terms[-1])
     assert run("intrinsic default", tmp_path, "--steps", 2) == 0
     assert terms[1].keys() - terms[0].keys() == {"colour"} and terms[1]["colour"] > 0
 
@@ -225,6 +234,34 @@ def test_only_the_encoders_first_stages_are_frozen(run, shadow, tmp_path):
     before, after = shadow.state_dict(), checkpoint(tmp_path)["model"]
     names = [f"network.backbone.encoder.blocks.{stage}.0.conv_pw.weight" for stage in range(5)]
     assert [torch.equal(before[n], after[n]) for n in names] == [True, True, True, False, False]
+
+
+def test_depthwise_kernels_train_only_when_asked(run, shadow, tmp_path):
+    name = "network.backbone.encoder.blocks.4.0.conv_dw.weight"
+    for more in ([], ["--train-depthwise"]):
+        assert run("shadow default", tmp_path, "--init", "--steps", 1, "--overwrite", *more) == 0
+        same = torch.equal(shadow.state_dict()[name], checkpoint(tmp_path)["model"][name])
+        assert same == (not more)
+
+
+def test_a_reused_example_comes_back_later_and_mirrored(run, data, tmp_path, capsys):
+    recipe = replace(PRESETS["default"], batch=4, reuse=2)
+    feed = Feed(ShadowTask(recipe, [str(data["shadow"])], data["cache"]), 0, Accelerator(cpu=True))
+    batches = [*feed.batches((step, 32) for step in range(REUSE_AFTER + 3))]
+    for name, early in batches[1].items():
+        late = batches[REUSE_AFTER + 1][name]
+        assert torch.equal(late[2:], early[:2].flip(3)) and not torch.equal(late[:2], early[:2])
+    assert run("shadow default", tmp_path, "--reuse", 3) == 1
+    assert "multiple of --reuse" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_replayed_function_sees_each_new_input():
+    from unshade.training.replay import Replay
+
+    double = Replay(lambda inputs: 2 * inputs["x"])
+    results = [double({"x": torch.tensor(n, device="cuda")}).item() for n in range(8)]
+    assert results == [2 * n for n in range(8)]
 
 
 def test_the_paper_preset_learns_with_every_loss(run, tmp_path, monkeypatch):

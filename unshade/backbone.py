@@ -5,6 +5,8 @@ from typing import Any
 import timm
 import torch
 import torch.nn.functional as F
+from timm.layers import BatchNormAct2d
+from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 BLACK = 0.05
@@ -51,7 +53,7 @@ class DilatedBlock(nn.Module):
         self.near = silent(conv(channels, channels))
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.near(F.relu(self.wide(x)))
+        return self.near(self.wide(x).relu_()).add_(x)
 
 
 def dilated_blocks(channels: int, *dilations: int) -> nn.Sequential:
@@ -62,6 +64,7 @@ class FrozenDepthwise(nn.Module):
     """Avoids two slow CPU kernels, which together would take half of each training step.
 
     They are the gradient of depthwise weights, and strided depthwise layers in bfloat16.
+    A recipe for a GPU thaws the weights.
     """
 
     def __init__(self, layer: nn.Conv2d) -> None:
@@ -79,10 +82,24 @@ class FrozenDepthwise(nn.Module):
             self.dilation,
             self.groups,
         )
-        if self.stride == (1, 1):
+        if self.stride == (1, 1) or not x.is_cpu:
             return F.conv2d(x, *settings)
         with torch.autocast(x.device.type, enabled=False):
             return F.conv2d(x.float(), *settings).to(x.dtype)
+
+
+class InPlaceNorm(BatchNormAct2d):
+    """Overwrites its input when nothing is being learnt, which spares most of its cost."""
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training or not torch.is_inference_mode_enabled():
+            return super().forward(x)
+        scale = self.weight * (self.running_var + self.eps).rsqrt()
+        shift = self.bias - self.running_mean * scale
+        return self.act(torch.addcmul(shift[:, None, None], x, scale[:, None, None], out=x))
 
 
 class Level(nn.Module):
@@ -99,7 +116,24 @@ class Level(nn.Module):
 
     def forward(self, below: Tensor, skip: Tensor, image: Tensor, scene: Tensor) -> Tensor:
         x = F.interpolate(self.below(below) + self.scene(scene), scale_factor=2)
-        return self.blocks(self.mix(F.relu(x + self.skip(skip) + self.image(image))))
+        return self.blocks(self.mix(self.image(image).add_(x).add_(self.skip(skip)).relu_()))
+
+
+class Context(nn.Module):
+    """Self-attention over the frame, so that each patch is judged beside all the others."""
+
+    def __init__(self, channels: int, deepest: int, width: int = 128, depth: int = 2) -> None:
+        super().__init__()
+        self.local, self.deep = conv(channels, width), conv(deepest, width, 1)
+        self.blocks = nn.Sequential(
+            *(Block(width, num_heads=4, qk_norm=True) for _ in range(depth)),
+            nn.LayerNorm(width),
+        )
+        self.out = silent(conv(width, channels, 1))
+
+    def forward(self, x: Tensor, deepest: Tensor) -> Tensor:
+        grid = self.local(x) + F.interpolate(self.deep(deepest), scale_factor=2)
+        return x + self.out(self.blocks(grid.flatten(2).mT).mT.reshape(grid.shape))
 
 
 class Backbone(nn.Module):
@@ -107,13 +141,15 @@ class Backbone(nn.Module):
 
     channels = 32
 
-    def __init__(self, encoder: str) -> None:
+    def __init__(self, encoder: str, context: bool = False) -> None:
         super().__init__()
         self.name = encoder
         self.encoder = self.build_encoder(pretrained=False)
         for name, layer in list(self.encoder.named_modules()):
             if type(layer) is nn.Conv2d and layer.groups > 1:
                 self.encoder.set_submodule(name, FrozenDepthwise(layer))
+            elif type(layer) is BatchNormAct2d and encoder.startswith("mobilenetv3"):
+                layer.__class__ = InPlaceNorm  # There, nothing else reads a norm's input.
         *skips, deepest = self.encoder.feature_info.channels()  # type: ignore[operator,union-attr]
         self.neck = nn.Sequential(conv(deepest, 96, 1), nn.BatchNorm2d(96), DilatedBlock(96, 2))
         self.scene = nn.Sequential(conv(96, 96, 1), nn.ReLU())
@@ -124,6 +160,7 @@ class Backbone(nn.Module):
                 Level(64, skips[0], 96, self.channels, 2),
             ]
         )
+        self.context = Context(80, deepest) if context else None
 
     def build_encoder(self, pretrained: bool) -> nn.Module:
         return timm.create_model(
@@ -151,6 +188,8 @@ class Backbone(nn.Module):
         log = centred_log(image)
         for level, skip, stride in zip(self.levels, reversed(skips), (16, 8, 4), strict=True):
             x = level(x, skip, packed(F.avg_pool2d(log, stride)), scene)
+            if self.context is not None and stride == 16:
+                x = self.context(x, deepest)
         return x
 
 
@@ -168,7 +207,6 @@ class DetailHead(nn.Module):
         self.out = silent(conv(channels, 4 * outputs))
 
     def forward(self, features: Tensor, images: Tensor) -> Tensor:
-        x = F.relu(
-            F.interpolate(self.features(features), scale_factor=2) + self.images(packed(images))
-        )
-        return F.pixel_shuffle(planar(self.out(x + F.relu(self.mix(x)))), 2)
+        x = F.interpolate(self.features(features), scale_factor=2)
+        x = self.images(packed(images)).add_(x).relu_()
+        return F.pixel_shuffle(planar(self.out(x + self.mix(x).relu_())), 2)

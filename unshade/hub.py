@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from unshade.errors import ModelError
 from unshade.files import atomic
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILES = CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
@@ -67,10 +67,13 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
             model.card = (folder / CARD).read_text(encoding="utf-8")
         return model.to(_usable(device), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
+    def since(self, name: str) -> int:
+        """The format version that brought a weight."""
+        return next((n for layer, n in self.added_layers.items() if name.startswith(layer)), 1)
+
     def upgraded(self, tensors: dict[str, Tensor], version: int) -> dict[str, Tensor]:
         """Weights saved in a format `version`, with this model's own for the layers added since."""
-        later = tuple(name for name, since in self.added_layers.items() if since > version)
-        return {k: x for k, x in self.state_dict().items() if k.startswith(later)} | tensors
+        return {k: x for k, x in self.state_dict().items() if self.since(k) > version} | tensors
 
     @classmethod
     def _read_config(cls, folder: Path) -> tuple[dict[str, Any], int]:

@@ -20,6 +20,8 @@ from unshade.training.task import Recipe, Task
 
 def adjust(task: str, recipe: Recipe, args: argparse.Namespace) -> Recipe:
     """The preset, or the recipe of the run being resumed, changed by the options given."""
+    if args.init is not None:
+        recipe = replace(recipe, late_losses={})  # They wait for weights that have learnt the rest.
     if args.resume and (checkpoint := output_folder(task, args) / CHECKPOINT).exists():
         recipe = resumed_recipe(checkpoint, recipe)
 
@@ -30,7 +32,8 @@ def adjust(task: str, recipe: Recipe, args: argparse.Namespace) -> Recipe:
         raise TrainingError(f"--size must be a multiple of {multiple}")
     if args.frozen_stages and args.preset != "default":
         raise TrainingError("--frozen-stages applies to --preset default")
-    changes = given("steps", "batch", "rate", "adversarial", "validation", "frozen_stages")
+    changes = given("steps", "batch", "rate", "adversarial", "validation")
+    changes |= given("frozen_stages", "train_depthwise", "reuse")
     if args.from_scratch and args.init is None:
         changes.setdefault("frozen_stages", 0)  # Random weights are not worth keeping.
     if args.minutes and not args.steps:
@@ -38,7 +41,10 @@ def adjust(task: str, recipe: Recipe, args: argparse.Namespace) -> Recipe:
     if args.size:
         changes["sides"] = ((0.0, args.size),)
     model = {**recipe.model, **given("width", "encoder")}
-    return replace(recipe, model=model, **changes)  # type: ignore[arg-type]
+    recipe = replace(recipe, model=model, **changes)  # type: ignore[arg-type]
+    if recipe.batch % recipe.reuse:
+        raise TrainingError(f"the batch size, {recipe.batch}, must be a multiple of --reuse")
+    return recipe
 
 
 def output_folder(task: str, args: argparse.Namespace) -> Path:

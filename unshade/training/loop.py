@@ -3,8 +3,8 @@
 import shutil
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
-from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
@@ -20,7 +19,9 @@ from unshade.errors import TrainingError
 from unshade.hub import FILES
 from unshade.sheet import contact_sheet
 from unshade.training.card import training_record
+from unshade.training.feed import Feed
 from unshade.training.state import Progress, State
+from unshade.training.step import Learner
 from unshade.training.task import Task, Tensors
 from unshade.write import write_photo
 
@@ -68,15 +69,14 @@ class Trainer:
             model = task.model_class(**self.recipe.model)
             if run.imagenet and not resuming:
                 model.load_imagenet()
-        if self.recipe.frozen_stages:
-            model.network.get_submodule("backbone").freeze(self.recipe.frozen_stages)  # type: ignore[operator]
+        trainee = task.trainee(self._place(model))
         critic = self._place(task.build_critic()).train() if self.recipe.adversarial else None
-        self.state = State(self._place(model).train(), critic, self.recipe)
-        self.frozen = self._place(task.frozen_networks()).eval().requires_grad_(False)
+        self.state = State(model, critic, self.recipe)
+        frozen = self._place(task.frozen_networks()).eval().requires_grad_(False)
         if resuming:
             self.state.load(self.checkpoint, self._settings())
-        self.network = accelerator.prepare(model.network)
-        self.critic: Any = critic and accelerator.prepare(critic)
+        self.learner = Learner(task, trainee, self.state, frozen, accelerator)
+        self.feed = Feed(task, run.seed, accelerator)
 
     def _place(self, module: Any) -> Any:
         return module.to(self.accelerator.device, memory_format=torch.channels_last)
@@ -95,69 +95,16 @@ class Trainer:
             fraction = broadcast_object_list([fraction])[0]  # Clocks differ between processes.
         return fraction
 
-    def _batch(self, step: int, side: int) -> Tensors:
-        """A function of seed, step and rank alone, which is what makes resuming exact."""
-        key = self.run.seed, step, self.accelerator.process_index
-        rngs = [np.random.default_rng((*key, index)) for index in range(self.recipe.batch)]
-        samples = self.task.samples(rngs, side)
-        return {
-            name: torch.from_numpy(np.stack([sample[name] for sample in samples])).permute(
-                0, 3, 1, 2
-            )
-            for name in samples[0]
-        }
-
     def _batches(self) -> Iterator[tuple[float, Tensors]]:
-        """The fraction done and the batch for each step, made ahead on other threads."""
-        depth = 1 if self.accelerator.device.type == "cpu" else 8
-        ahead: dict[tuple[int, int], Any] = {}
-        with ThreadPoolExecutor(depth) as pool:
-            while (fraction := self._fraction()) < 1:
-                step, side = self.state.progress.step, self.recipe.side(fraction)
-                keys = [(step + offset, side) for offset in range(depth + 1)]
-                ahead = {key: ahead.get(key) or pool.submit(self._batch, *key) for key in keys}
-                batch = ahead[step, side].result()
-                yield fraction, {name: x.to(self.accelerator.device) for name, x in batch.items()}
-
-    def _descend(self, loss: Tensor, module: nn.Module, optimizer: str) -> bool:
-        """Take one step, unless the gradient is not finite. All processes see the same gradient."""
-        self.accelerator.backward(loss)
-        finite = bool(nn.utils.clip_grad_norm_(module.parameters(), 1.0).isfinite())
-        if finite:
-            self.state.optimizers[optimizer].step()
-        module.zero_grad()
-        return finite
-
-    def _step(self, batch: Tensors) -> Tensors | None:
-        """The loss terms, or None if they were not finite and nothing was learnt."""
-        state, recipe = self.state, self.recipe
-        buffers = [(buffer, buffer.clone()) for buffer in state.model.buffers()]
-        output = self.network(batch["image"])
-        with self.accelerator.autocast():
-            losses = self.task.losses(output, batch, self.frozen)
-        losses = {
-            name: loss
-            for name, loss in losses.items()
-            if state.progress.step >= recipe.late_losses.get(name, 0)
-        }
-        critic = state.critic if state.progress.step >= recipe.critic_start else None
-        if critic is not None:
-            critic.requires_grad_(False)
-            losses["adversarial"] = recipe.adversarial * self.task.adversarial_loss(
-                critic, output, batch
-            )
-            critic.requires_grad_(True)
-        if not self._descend(torch.stack([*losses.values()]).sum(), state.model, "optimizer"):
-            for buffer, before in buffers:
-                buffer.copy_(before)
-            return None
-        if critic is not None:
-            output = {name: value.detach() for name, value in output.items()}
-            for _ in range(recipe.critic_updates):
-                losses["critic"] = self.task.critic_loss(self.critic, output, batch)
-                self._descend(losses["critic"], critic, "critic_optimizer")
-        state.update_average()
-        return losses
+        """The fraction done and the batch for each step."""
+        recipe, fraction = self.recipe, self._fraction()
+        # Batches are made ahead: on a budget in time, a change of size comes a few steps late.
+        steps = count(self.state.progress.step)
+        batches = self.feed.batches(
+            (n, recipe.side(max(fraction, n / recipe.steps))) for n in steps
+        )
+        while (fraction := self._fraction()) < 1:
+            yield fraction, next(batches)
 
     def _save(self, log: SummaryWriter) -> None:
         """Validate, publish the averaged weights if they are the best so far, and checkpoint."""
@@ -214,7 +161,7 @@ class Trainer:
             waited = time.perf_counter() - clock
             factor = self.recipe.rate_factor(progress.step, fraction)
             self.state.set_rates(factor)
-            losses = self._step(batch)
+            losses = self.learner.step(batch)
             bad_steps = 0 if losses else bad_steps + 1
             if bad_steps == MAX_BAD_STEPS:
                 raise TrainingError(
@@ -225,7 +172,7 @@ class Trainer:
             progress.step += 1
             progress.seconds += took
             if log and losses:
-                values = {f"loss/{name}": loss.item() for name, loss in losses.items()}
+                values = {f"loss/{name}": loss for name, loss in losses.items()}
                 bar.set_postfix(step=progress.step, loss=sum(values.values()), refresh=False)
                 bar.update(fraction - bar.n)
                 values |= {"run/rate": factor * self.recipe.rate, "run/data_wait": waited / took}

@@ -18,6 +18,8 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--width", type=number(int, 2), help="channels of the paper's network")
     add("--encoder", metavar="TIMM_NAME", help="the default network's encoder")
     add("--frozen-stages", type=number(int, 0, 3), metavar="N", help="of the encoder, not trained")
+    add("--train-depthwise", action="store_true", default=None, help="in the encoder; for a GPU")
+    add("--reuse", type=count, metavar="N", help="use each example in N steps; for a GPU")
     add("--rate", type=number(float, 0), help="the generator's learning rate")
     add("--adversarial", type=number(float, 0), metavar="WEIGHT", help="0 trains no discriminator")
     add("--validation", type=number(float, 0, 0.9), metavar="SHARE", help="of scenes held out")

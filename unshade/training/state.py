@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from timm.optim import Muon
 from torch import nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from unshade.errors import TrainingError
 from unshade.files import atomic
@@ -27,20 +28,23 @@ class Progress:
     best_scores: dict[str, float] = field(default_factory=dict)
 
 
-def _optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimizer(model: FieldModel, recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.optimizer == "adam":
-        return torch.optim.Adam([{"params": network.parameters(), "peak": recipe.rate}])
+        return torch.optim.Adam([{"params": model.parameters(), "peak": recipe.rate}])
     groups: dict[tuple[bool, bool], list[nn.Parameter]] = {}
-    for name, parameter in network.named_parameters():
+    # Layers go in the order of the versions that added them: see `_renumbered`.
+    for name, parameter in sorted(model.named_parameters(), key=lambda x: model.since(x[0])):
         if not parameter.requires_grad:
             continue
         # Muon's updates have one size in every direction: too rough for thin output layers.
         matrix = parameter.ndim > 1 and min(parameter.shape[:2]) >= 12
         groups.setdefault((".encoder." in name, matrix), []).append(parameter)
+    recorded = model.device.type == "cuda"  # A CUDA graph reads its rate from a tensor.
     return Muon(
         [
             {
                 "params": parameters,
+                "lr": torch.zeros((), device=model.device) if recorded else 0.0,
                 "peak": recipe.rate * (0.4 if pretrained else 1.0 if matrix else 0.5),
                 "use_fallback": not matrix,
                 "weight_decay": 0.03 if matrix else 0.0,
@@ -49,6 +53,7 @@ def _optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         ],
         nesterov=True,
         betas=(0.9, 0.99),
+        capturable=recorded,
     )
 
 
@@ -69,7 +74,7 @@ def _renumbered(saved: dict[str, Any], optimizer: torch.optim.Optimizer) -> dict
     for old, new in zip(saved["param_groups"], optimizer.state_dict()["param_groups"], strict=True):
         numbers = zip(old["params"], new["params"], strict=False)
         state |= {now: saved["state"][was] for was, now in numbers if was in saved["state"]}
-        groups.append(old | {"params": new["params"]})
+        groups.append(old | {key: new[key] for key in ("params", "lr", "capturable")})
     return {"state": state, "param_groups": groups}
 
 
@@ -85,36 +90,34 @@ class State:
     def __init__(self, model: FieldModel, critic: nn.Module | None, recipe: Recipe) -> None:
         self.model, self.critic, self.decay = model, critic, recipe.ema
         self.average = copy.deepcopy(model).eval().requires_grad_(False)
-        self.optimizers = {"optimizer": _optimizer(model.network, recipe)}
+        self.optimizers = {"optimizer": _optimizer(model, recipe)}
         if critic is not None:
             group = {"params": critic.parameters(), "peak": recipe.critic_rate}
             self.optimizers["critic_optimizer"] = torch.optim.Adam([group])
         self.progress = Progress()
         self._averaged = [
-            (old, new)
-            for old, new in zip(
-                self.average.state_dict().values(), model.state_dict().values(), strict=True
-            )
-            if old.is_floating_point()
+            [x for x in each.state_dict().values() if x.is_floating_point()]
+            for each in (self.average, model)
         ]
 
     def set_rates(self, factor: float) -> None:
         for optimizer in self.optimizers.values():
             for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * factor
+                if torch.is_tensor(group["lr"]):
+                    group["lr"].fill_(group["peak"] * factor)
+                else:
+                    group["lr"] = group["peak"] * factor
 
     def update_average(self) -> None:
         step = self.progress.step
-        weight = 1 - min(self.decay, step / (step + 10))
-        for old, new in self._averaged:
-            old.lerp_(new, weight)
+        get_ema_multi_avg_fn(min(self.decay, step / (step + 10)))(*self._averaged, step)
 
     def _parts(self) -> dict[str, Any]:
         parts = {"model": self.model, "average": self.average, "critic": self.critic}
         return {name: part for name, part in (parts | self.optimizers).items() if part is not None}
 
     def save(self, path: Path, settings: dict[str, Any]) -> None:
-        if not all(value.isfinite().all() for pair in self._averaged for value in pair):
+        if not all(value.isfinite().all() for each in self._averaged for value in each):
             raise TrainingError("the weights are no longer finite; the last checkpoint is intact")
         checkpoint = {
             "format_version": FORMAT_VERSION,
@@ -129,7 +132,9 @@ class State:
 
     def load(self, path: Path, settings: dict[str, Any]) -> None:
         checkpoint = _read(path)
-        for name, was in ({"frozen_stages": 0} | checkpoint["settings"]).items():
+        for name, was in (
+            {"frozen_stages": 0, "train_depthwise": False, "reuse": 1} | checkpoint["settings"]
+        ).items():
             if (now := settings.get(name)) != was:
                 raise TrainingError(f"cannot resume: the run began with {name} {was}, not {now}")
         for name in ("model", "average"):

@@ -34,6 +34,10 @@ class Recipe:
     warmup: int = 0
     frozen_stages: int = 0
     """How many of a pretrained encoder's first stages stay as they are. They cost most to train."""
+    train_depthwise: bool = False
+    """Whether the encoder's depthwise kernels train too, which is slow on a CPU."""
+    reuse: int = 1
+    """In how many steps each example takes part: a GPU learns faster than they are made."""
     ema: float = 0.0
     late_losses: Mapping[str, int] = field(default_factory=dict)
     """The step from which each of these loss terms counts."""
@@ -88,6 +92,15 @@ class Task(ABC):
         weights = np.cumsum([pool.source.weight for pool in pools])
         pool = pools[int(np.searchsorted(weights, rng.random() * weights[-1]))]
         return pool, pool.train[int(rng.integers(len(pool.train)))]
+
+    def trainee(self, model: Any) -> nn.Module:
+        """What maps a batch's images to the losses' input, with all that must not learn frozen."""
+        if self.recipe.train_depthwise:
+            model.requires_grad_(True)
+        if self.recipe.frozen_stages:
+            model.network.backbone.freeze(self.recipe.frozen_stages)
+        network: nn.Module = model.train().network
+        return network
 
     def frozen_networks(self) -> nn.Module:
         """Networks that the losses use and nothing trains."""
