@@ -47,7 +47,7 @@ def render(args: argparse.Namespace) -> None:
     with cli.needs_extra("render"):
         from intrinsicgan.render.dataset import render_dataset
 
-    render_dataset(args.output, args.count, args.seed, args.size, args.rooms)
+    render_dataset(args.output, args.count, args.seed, args.size, args.rooms, args.furniture)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -80,4 +80,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="XML",
         help="Mitsuba 0.6 scenes to visit too",
     )
+    libraries = "Sweet Home 3D libraries, whose models fill most scenes"
+    add("--furniture", type=Path, nargs="+", default=[], metavar="SH3F", help=libraries)
     return cli.run_command(parser, argv)

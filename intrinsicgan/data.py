@@ -119,10 +119,11 @@ def _in_folder(source: DataSource, root: Node, split: str) -> tuple[str, list[Re
 
 
 def _in_table(source: DataSource, split: str) -> tuple[str, Iterable[Record]]:
-    roles = ("image", "albedo", "shading", "target", "lights", "surfaces")
+    roles = ("image", "albedo", "shading", "target", "lights", "surfaces", "colours")
     rows = table_records(source, split, (), roles)
     first = next(rows, None)
     kinds = [
+        ("renders", "lights", "surfaces", "colours"),
         ("renders", "lights", "surfaces"),
         ("layers", "albedo", "shading"),
         ("layers", "albedo", "image"),

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from intrinsicgan.data import Truth
-from intrinsicgan.render import paint
 from unshade.color import encode, to_linear
 from unshade.photo import Pixels, as_type
+from unshade.training import paint
 from unshade.training.augment import (
     Texture,
     colour_matrix,
@@ -17,9 +17,11 @@ from unshade.training.augment import (
     spread,
     tint,
 )
+from unshade.training.cache import Example
 from unshade.training.pages import random_page
 from unshade.training.shade import dappled_matte, drifting_light, light_left, random_matte
 from unshade.training.task import Rng
+from unshade.training.views import random_crop, softened
 
 Sample = dict[str, Pixels]
 GAMMA = 1 / 2.2
@@ -76,25 +78,12 @@ def from_page(rng: Rng, side: int, picture: Texture) -> Sample:
     return _photographed(rng, albedo, shading, np.ones((side, side), np.float32), GAMMA, rolled=0)
 
 
-def from_render(
-    rng: Rng, lights: Pixels, surfaces: Pixels, side: int, picture: Texture | None
-) -> Sample:
+def from_render(rng: Rng, render: Example, side: int, picture: Texture | None) -> Sample:
     """Paint and light a crop anew."""
-    studio = (surfaces[::8, ::8, 2] > 0).mean() < 0.6  # One object, against nothing.
-    smallest = 0.7 if studio else min(side / 400, 0.7)
-    size = max(1, int(len(lights) * min(1.0, rng.uniform(smallest, 1.1))))
-    # The model sees every photo as a square, so wide ones arrive squeezed.
-    rows = size if studio else max(1, int(size * min(1.0, rng.uniform(0.5, 1.4))))
-    top, left = rng.integers(len(lights) - rows + 1), rng.integers(len(lights) - size + 1)
-    work = min(size, int(1.15 * side))  # A little larger than needed, to soften the stair steps.
-    lights, surfaces = (
-        cv2.resize(
-            x[top : top + rows, left : left + size], (work, work), interpolation=cv2.INTER_NEAREST
-        )
-        for x in (lights, surfaces)
-    )
-    solid = paint.solid(surfaces)
-    albedo = paint.paint(rng, surfaces, picture) * solid
+    view = random_crop(rng, render, side, "lights", "surfaces", "colours")
+    lights, surfaces, studio = view.buffers["lights"], view.buffers["surfaces"], view.studio
+    solid, work = paint.solid(surfaces), len(surfaces)
+    albedo = paint.paint(rng, surfaces, picture, view.buffers.get("colours")) * solid
     if picture and rng.random() < 0.4:
         albedo = paint.hang_picture(rng, albedo, surfaces, picture())
     if rng.random() < 0.2:
@@ -107,18 +96,18 @@ def from_render(
             rng.uniform(0, 0.15) * smooth_noise(rng, work, int(rng.integers(side // 8, side // 2)))
         )
         shading *= spread(relief)
-    mirror, blur = rng.random() < 0.5, rng.uniform(0.35, 0.7)
-    albedo, shading, solid = (
-        cv2.resize(cv2.GaussianBlur(cv2.flip(x, 1) if mirror else x, (3, 3), blur), (side, side))
-        for x in (albedo, shading, solid)
-    )
+    albedo, shading, solid = softened(rng, side, albedo, shading, solid)
     known = solid[..., 0] > 0.95
     if not studio and rng.random() < 0.35:
         return _photographed(rng, *_graded(rng, albedo, shading), known, 1.0)
     # Raising both layers to one power keeps their product exact and mimics other tone curves.
     tone = rng.uniform(0.85 if studio else 0.7, 1.1)
     power = 1.0 if studio else GAMMA / tone
-    return _photographed(rng, cv2.pow(albedo, tone), cv2.pow(shading, tone), known, power)
+    made = _photographed(rng, cv2.pow(albedo, tone), cv2.pow(shading, tone), known, power)
+    if picture and not studio and not known.all():  # Something to see where the sky would be.
+        beyond = (1 - solid) * (1 - made["known"]) * cv2.resize(picture(), (side, side))
+        made["image"] = np.minimum(made["image"] + beyond, 1)
+    return made
 
 
 def _graded(rng: Rng, albedo: Pixels, shading: Pixels) -> tuple[Pixels, Pixels]:

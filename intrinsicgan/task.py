@@ -13,7 +13,6 @@ from intrinsicgan.discriminator import Discriminators
 from intrinsicgan.losses import default_losses, estimates, paper_losses
 from intrinsicgan.model import IntrinsicGAN
 from intrinsicgan.outputs import LAYERS
-from intrinsicgan.render.paint import TILE
 from unshade.color import encode
 from unshade.errors import DataError
 from unshade.metrics import mean_scores
@@ -21,6 +20,7 @@ from unshade.photo import Pixels
 from unshade.sources import DataSource
 from unshade.training.augment import Texture, random_view
 from unshade.training.cache import Example, cache_records, split_by_scene
+from unshade.training.paint import TILE
 from unshade.training.task import Pool, Rng, Task, Tensors, judged_real
 
 CACHE_SIDE = 512
@@ -86,9 +86,7 @@ class IntrinsicTask(Task):
     def _labelled(self, rng: Rng, side: int, kind: str, example: Example) -> synthesis.Sample:
         if kind == "renders":
             pictures = self._views(rng, TILE) if self._pools["pictures"] else None
-            return synthesis.from_render(
-                rng, example["lights"], example["surfaces"], side, pictures
-            )
+            return synthesis.from_render(rng, example, side, pictures)
         if self.paper:
             return synthesis.paper_patch(rng, _truth(example), side)
         return synthesis.from_truth(rng, _truth(example), side, encoded=kind == "sintel")

@@ -1,10 +1,11 @@
-"""Gather the photos and cut-out objects that the bundled weights trained on, from Debian packages.
+"""Gather the pictures and 3D models that the bundled weights trained on, from Debian packages.
 
 Usage: python recipes/pictures.py DIR. It needs apt-get and dpkg, and installs nothing.
 """
 
 import io
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,11 +18,14 @@ PACKAGES = (
     "gcompris-qt-data",
     "lomiri-wallpapers-16.04",
     "mate-backgrounds",
+    "supertuxkart-data",
+    "sweethome3d-furniture",
     "tuxpaint-stamps-default",
 )
 ACTIVITIES = ("categorization", "details", "erase", "explore_*", "louis-braille")
 """The parts of GCompris that hold photos and paintings."""
 NOT_OBJECTS = re.compile(r"cartoon|symbols|space|mirror|naturalforces|firework")
+NOT_TEXTURES = re.compile(r"_nm|normal|gloss|alpha|mask|karts/|screenshot|_n\.", re.IGNORECASE)
 LONGEST = 1024
 
 
@@ -39,6 +43,14 @@ def photos(share: Path) -> Iterator[tuple[str, Image.Image]]:
             yield f"photos/{file.stem}", Image.open(file).convert("RGB")
 
 
+def textures(share: Path) -> Iterator[tuple[str, Image.Image]]:
+    game = share / "games" / "supertuxkart"
+    for file in sorted([*game.rglob("*.jpg"), *game.rglob("stk_generic*.png")]):
+        image = Image.open(file)
+        if not NOT_TEXTURES.search(str(file.relative_to(game))) and min(image.size) >= 256:
+            yield f"textures/{file.stem}", image.convert("RGB")
+
+
 def objects(share: Path) -> Iterator[tuple[str, Image.Image]]:
     stamps = share / "tuxpaint" / "stamps"
     for file in sorted(stamps.rglob("*.png")):
@@ -53,7 +65,9 @@ def main(output: Path) -> None:
         subprocess.run(["apt-get", "download", *PACKAGES], cwd=folder, check=True)
         for package in Path(folder).glob("*.deb"):
             subprocess.run(["dpkg", "--extract", package, folder], check=True)
-        for gather in (photos, objects):
+        libraries = Path(folder, "usr", "share", "sweethome3d", "furniture")
+        shutil.copytree(libraries, output / "furniture", dirs_exist_ok=True)
+        for gather in (photos, textures, objects):
             for name, image in gather(Path(folder, "usr", "share")):
                 path = output / f"{name}.png"
                 path.parent.mkdir(parents=True, exist_ok=True)

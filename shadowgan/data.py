@@ -17,6 +17,7 @@ from unshade.sources import (
     subfolder,
     table_records,
 )
+from unshade.training.views import BUFFERS
 
 KEYS = ("image", "target", "mask", "name", "targets")
 TERMS = {
@@ -34,8 +35,8 @@ def resolve(source: DataSource) -> DataSource:
     """Replace a data set's short name with its Hub mirror."""
     if source.options.get("targets", "plain") not in ("plain", "official", "fitted"):
         raise DataError(f"{source.location}: targets must be plain, official or fitted")
-    if source.options.get("kind", "pairs") not in ("pairs", "photos", "objects"):
-        raise DataError(f"{source.location}: kind must be pairs, photos or objects")
+    if source.options.get("kind", "pairs") not in ("pairs", "photos", "objects", "renders"):
+        raise DataError(f"{source.location}: kind must be pairs, photos, objects or renders")
     return source.or_mirror(MIRRORS)
 
 
@@ -57,9 +58,11 @@ def _singles(source: DataSource, split: str, roles: tuple[str, ...]) -> Iterable
 def records(source: DataSource, split: str) -> Iterable[Record]:
     """Records with an `image`, a `target` and, where the data set has one, a `mask`.
 
-    A photo with no shadow is its own target. An object has only a cut-out.
+    A photo with no shadow is its own target. An object has a cut-out; a render, its buffers.
     """
-    if (kind := source.options.get("kind", "pairs")) != "pairs":
+    if (kind := source.options.get("kind", "pairs")) == "renders":
+        return table_records(source, split, BUFFERS)
+    if kind != "pairs":
         return _singles(source, split, ("image", "target") if kind == "photos" else (CUTOUT,))
     official = source.options.get("targets") == "official"
     if source.is_table:

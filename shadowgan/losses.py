@@ -14,6 +14,13 @@ def _rms(error: Tensor) -> Tensor:
     return (error.square().mean((1, 2, 3)) + 1e-5).sqrt().mean()
 
 
+def _visible_edges(error: Tensor, target: Tensor) -> Tensor:
+    """Edges in the error, which count most where the target has no edge to hide them."""
+    error, grey = F.avg_pool2d(error, 2), F.avg_pool2d(target.mean(1, keepdim=True), 2)
+    down, across = (error.diff(dim=d) / (1 + 30 * grey.diff(dim=d).abs()) for d in (2, 3))
+    return _rms(down) + _rms(across)
+
+
 def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
     image, target, mask = (batch[name].contiguous() for name in ("image", "target", "mask"))
     result = output["image"]
@@ -26,6 +33,7 @@ def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[
         "pixels": _rms(error),
         "cast": 0.5 * coarse.abs().mean() + _rms(coarse - coarse.mean(1, keepdim=True)),
         "rim": 0.5 * (_rms(coarse.diff(dim=2)) + _rms(coarse.diff(dim=3))),
+        "visible rim": _visible_edges(error, target),
         "first pass": 0.2 * _rms(first),
         "refined": 0.3 * (_rms(refined) + _rms(refined.diff(dim=2)) + _rms(refined.diff(dim=3))),
         "attention": 0.03 * F.binary_cross_entropy_with_logits(output["attention"], mask),

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from shadowgan import objects, synthesis
+from shadowgan.rendered import is_sunny, rendered_pair
 from unshade.photo import Pixels, as_type
-from unshade.training.augment import Texture, log_uniform, smooth_noise
+from unshade.training.augment import log_uniform, smooth_noise
 from unshade.training.pages import random_page
+from unshade.training.paint import TILE
 from unshade.training.shade import dappled_matte, penumbra, random_matte
 from unshade.training.task import Rng
+from unshade.training.views import View
 
 
 @dataclass(frozen=True)
@@ -21,17 +25,18 @@ class Mixer:
     rng: Rng
     side: int
     pair: Callable[[], list[Pixels]]
-    ground: Texture
-    """The target of a pair: nearly always a floor or a wall."""
-    texture: Texture
+    ground: Callable[..., Pixels]
+    """The target of a pair: nearly always a floor or a wall. It may be given another side."""
+    texture: Callable[..., Pixels]
     """That, or a view of a photo."""
+    render: Callable[[], View] | None
     photo: Callable[[], Pixels] | None
     """A whole photo with no shadow to remove."""
     cutout: Callable[[], Pixels] | None
 
     def example(self) -> list[Pixels]:
-        makers = self._real, self._scene, self._street, self._page
-        return makers[self.rng.choice(len(makers), p=[0.51, 0.21, 0.14, 0.14])]()
+        makers = self._real, self._scene, self._street, self._page, self._traced
+        return makers[self.rng.choice(len(makers), p=[0.45, 0.16, 0.08, 0.13, 0.18])]()
 
     def _chance(self, share: float) -> bool:
         return self.rng.random() < share
@@ -81,15 +86,18 @@ class Mixer:
         matte = self._matte(0.02, 0.1) if outdoors else self._matte(0.05, 0)
         return [synthesis.cast_shadow(rng, target, matte, outdoors), target]
 
-    def _distance(self, horizon: float) -> objects.Thing:
-        """What lies beyond the ground: the top of a photo, or a sky."""
+    def _beyond(self) -> Pixels:
+        """What lies beyond the ground: a photo, or a sky."""
         rng, side = self.rng, self.side
         if self.photo is None:
-            return objects.sky(rng, side)
-        photo = cv2.resize(self.photo()[:, :: rng.choice([-1, 1])], (2 * side, 2 * side))
+            return objects.sky(rng, side)[0]
+        photo = cv2.resize(cv2.resize(self.photo(), (2 * side, 2 * side)), (side, side))
+        return as_type(cv2.flip(photo, 1) if self._chance(0.5) else photo, np.float32)
+
+    def _distance(self, horizon: float) -> objects.Thing:
+        rng, side = self.rng, self.side
         line = side * (horizon + rng.uniform(0, 0.05) * smooth_noise(rng, side, 4)[0])
-        cover = (line - np.arange(side, dtype=np.float32)[:, None]).clip(0, 1)
-        return as_type(cv2.resize(photo, (side, side)), np.float32), cover
+        return self._beyond(), (line - np.arange(side, dtype=np.float32)[:, None]).clip(0, 1)
 
     def _street(self) -> list[Pixels]:
         """Objects that stand on receding ground, which alone is in their shadows."""
@@ -111,13 +119,25 @@ class Mixer:
         shaded = synthesis.cast_shadow(rng, ground, matte, True)
         return [objects.paste(x, things) for x in (shaded, ground)]
 
+    def _traced(self) -> list[Pixels]:
+        """A rendered scene, most often one in the sun; or a drawn street, if there is none."""
+        if self.render is None:
+            return self._street()
+        view = self.render()
+        for _ in range(3):
+            view = view if is_sunny(view) else self.render()
+        backdrop = objects.sky(self.rng, self.side)[0] if self._chance(0.4) else self._beyond()
+        tile, ground = partial(self.texture, TILE), partial(self.ground, TILE)
+        pair = rendered_pair(self.rng, view, self.side, tile, ground, backdrop.clip(0, 1))
+        return synthesis.other_camera(self.rng, pair)
+
     def _page(self) -> list[Pixels]:
         rng = self.rng
-        target = random_page(rng, self.side, self.texture)
+        target = synthesis.sloping_light(rng, random_page(rng, self.side, self.texture))
         if self._chance(0.08):
             return [target, target]
         image = synthesis.cast_shadow(rng, target, self._matte(0.08, 0), False)
         if self._chance(0.35):
             faint = rng.uniform(0.2, 0.7) * self._matte(0.08, 0)
             image = synthesis.cast_shadow(rng, image, faint, False)
-        return [synthesis.uneven_light(rng, image), target]
+        return [synthesis.uneven_light(rng, image) if self._chance(0.5) else image, target]

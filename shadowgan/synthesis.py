@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from unshade.photo import Pixels, as_type
-from unshade.training.augment import blend, colour_matrix, scale_channels, tint
+from unshade.training.augment import blend, colour_matrix, log_uniform, scale_channels, spread, tint
 from unshade.training.shade import SKY, drifting_light, light_left
 from unshade.training.task import Rng
 
@@ -30,8 +30,12 @@ def _compressed(rng: Rng, image: Pixels) -> Pixels:
 def cast_shadow(rng: Rng, target: Pixels, matte: Pixels, outdoors: bool) -> Pixels:
     """Take a share of the light away, in linear terms, and pass it through a camera's curve."""
     gain = cv2.pow(light_left(rng, matte, outdoors), 1 / 2.2)
-    if rng.random() < 0.25:  # Cameras sharpen, which puts a halo on a shadow's edge.
-        gain += rng.uniform(0, 0.5) * (gain - cv2.GaussianBlur(gain, (0, 0), rng.uniform(0.6, 1.6)))
+    if rng.random() < 0.4:  # Lamps and lenses give a shadow's edge a colour of its own.
+        fringe = rng.normal(0, 0.1) * SKY + rng.normal(0, 0.03, 3)
+        gain *= 1 + scale_channels(spread(4 * matte * (1 - matte)) * (1 - gain), fringe)
+    if rng.random() < 0.35:  # Cameras sharpen, which puts a halo on it.
+        width = len(gain) * log_uniform(rng, 0.002, 0.012)
+        gain += rng.uniform(0, 0.5) * (gain - cv2.GaussianBlur(gain, (0, 0), width))
     toe = rng.uniform(-0.05, 0.12)
     image = ((target + toe) * gain - toe).clip(0, 1)
     # Only in the shadow, so that lit pixels still have nothing to correct.
@@ -43,6 +47,13 @@ def restyle_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     power = rng.uniform(0.65, 1.7) * np.exp(-rng.uniform(-0.1, 0.2) * SKY) * tint(rng, 0.03)
     depth = np.maximum(_log_gain(image, target) - 0.04, 0)
     return ((image + 0.03) * np.exp(scale_channels(depth, 1 - power)) - 0.03).clip(0, 1)
+
+
+def sloping_light(rng: Rng, image: Pixels) -> Pixels:
+    """The gentle slope of a distant lamp's light. It is no shadow, so the target has it too."""
+    down, across = rng.normal(0, 0.1, (2, 1)) * np.linspace(-0.5, 0.5, len(image))
+    slope = (down[:, None] + across).astype(np.float32)
+    return np.minimum(image * spread(np.exp(slope)), 1)
 
 
 def uneven_light(rng: Rng, image: Pixels) -> Pixels:

@@ -21,6 +21,7 @@ from unshade.sources import CUTOUT, DataSource
 from unshade.training.augment import random_view
 from unshade.training.cache import Example, cache_records, split_by_scene
 from unshade.training.task import Pool, Rng, Task, Tensors, judged_real
+from unshade.training.views import BUFFERS, View, random_crop
 
 CACHE_SIDE = 512
 MOST_VALIDATED = 128
@@ -47,8 +48,9 @@ class ShadowTask(Task):
         kind = source.options.get("kind", "pairs")
         if kind != "pairs" and not self.recipe.options["synthesis"]:
             raise DataError(f"{source.location}: only synthesis makes use of {kind}")
-        examples = cache_records(data.records(source, "train"), cache, CACHE_SIDE)
-        share = 0 if kind == "objects" else self.recipe.validation
+        side = 2**16 if kind == "renders" else CACHE_SIDE
+        examples = cache_records(data.records(source, "train"), cache, side)
+        share = self.recipe.validation if kind in ("pairs", "photos") else 0
         return Pool(source, kind, data.terms(source), *split_by_scene(examples, share))
 
     def _fit(self, pool: Pool, example: Example, target: Pixels) -> Pixels:
@@ -62,7 +64,7 @@ class ShadowTask(Task):
 
     def _pair(self, rng: Rng, side: int) -> list[Pixels]:
         pool, example = self.draw(rng, self.pools_of("pairs"))
-        smallest = min(side / 320, 0.7) if self.recipe.options["synthesis"] else 0.7
+        smallest = min(side / 320, 0.6) if self.recipe.options["synthesis"] else 0.7
         image, target = random_view(rng, [example["image"], example["target"]], side, smallest)
         return [image, self._fit(pool, example, target)]
 
@@ -70,15 +72,19 @@ class ShadowTask(Task):
         def drawn(role: str, *kinds: str) -> Pixels:
             return self.draw(rng, self.pools_of(*kinds))[1][role]
 
-        def view(*kinds: str) -> Pixels:
-            return random_view(rng, [drawn("target", *kinds)], side, 0.4)[0]
+        def view(size: int, *kinds: str) -> Pixels:
+            return random_view(rng, [drawn("target", *kinds)], size, 0.4)[0]
+
+        def render() -> View:
+            return random_crop(rng, self.draw(rng, self.pools_of("renders"))[1], side, *BUFFERS)
 
         return Mixer(
             rng,
             side,
             pair=lambda: self._pair(rng, side),
-            ground=lambda: view("pairs"),
-            texture=lambda: view("pairs", "photos"),
+            ground=lambda size=side: view(size, "pairs"),
+            texture=lambda size=side: view(size, "pairs", "photos"),
+            render=render if self.pools_of("renders") else None,
             photo=(lambda: drawn("target", "photos")) if self.pools_of("photos") else None,
             cutout=(lambda: drawn(CUTOUT, "objects")) if self.pools_of("objects") else None,
         )

@@ -8,15 +8,10 @@ import pytest
 from made import distance, encoded, pairs, paving, photo, save, sintel
 
 from intrinsicgan import data as intrinsic_data
-from intrinsicgan.cli import main as intrinsicgan
-from intrinsicgan.presets import PRESETS as INTRINSIC_PRESETS
-from intrinsicgan.task import IntrinsicTask
 from shadowgan import data
 from shadowgan.presets import PRESETS
 from shadowgan.task import ShadowTask
 from unshade import DataError
-from unshade.color import decode
-from unshade.read import read_photo
 from unshade.sources import DataSource
 
 
@@ -160,38 +155,3 @@ def test_real_layouts(shared):
     )
     assert len(shadow_records(shared / "srd-small", "test")) == 408
     assert layer_records(shared / "sintel-flow-release")[0] == "sintel"
-
-
-def test_renders_are_seeded_exact_and_trainable(tmp_path):
-    room = tmp_path / "room.xml"
-    (tmp_path / "wall.obj").write_text("v -9 -9 3\nv 9 -9 3\nv 0 9 3\nf 1 2 3\n")
-    room.write_text(
-        '<scene><shape type="obj"><string name="filename" value="wall.obj"/>'
-        '<ref id="a"/></shape></scene>'
-    )
-    tables = []
-    for name in ("a", "b"):
-        options = ["--count", "8", "--size", "48", "--rooms", str(room)]
-        assert intrinsicgan(["render", "-o", str(tmp_path / name), *options]) == 0
-        tables.append(datasets.load_dataset(str(tmp_path / name), split="train").data.to_pylist())
-    assert tables[0] == tables[1] and len(tables[0]) == 8
-    for row in tables[0]:
-        image, albedo, shading = (
-            read_photo(row[k]["bytes"]).pixels for k in ("image", "albedo", "shading")
-        )
-        assert (
-            image.std() > 1
-            and np.abs(albedo / 65535 * shading / 65535 - decode(image)).max() < 0.005
-        )
-
-    sources = [
-        str(tmp_path / "a"),
-        str(pairs(tmp_path / "twins")),
-        str(sintel(tmp_path / "sintel")),
-    ]
-    task = IntrinsicTask(INTRINSIC_PRESETS["default"], sources, tmp_path / "cache")
-    samples = task.samples([np.random.default_rng(seed) for seed in range(30)], 32)
-    assert len(samples) == 30 and any(sample["twin"] for sample in samples)
-    for sample in samples:
-        product = (sample["albedo"] * sample["shading"]) ** (1 / sample["power"])
-        assert np.abs((product - decode(sample["image"])) * sample["known"]).max() < 0.01

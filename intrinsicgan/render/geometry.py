@@ -1,7 +1,7 @@
 """Triangle meshes from a few primitives. Y is up, and lengths are metres."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,18 @@ Part = tuple[Pixels, Pixels]
 """Vertices and triangles. Shading is smooth across shared vertices."""
 
 
+@dataclass(frozen=True)
+class Prop:
+    """Part of an artist's model, with colours of its own."""
+
+    part: Part
+    uv: Pixels
+    texture: Pixels
+
+    def at(self, points: Pixels) -> "Prop":
+        return replace(self, part=(points, self.part[1]))
+
+
 @dataclass
 class Scene:
     eye: Vector = (0, 1.5, 4)
@@ -21,7 +33,10 @@ class Scene:
     fov: float = 55
     sun: Vector | None = None
     """The direction that sunlight travels in; None where it could not get in."""
+    open_air: bool = False
+    """Whether sunlight would reach everything, but for the things that cast shadows."""
     parts: list[tuple[Part, int]] = field(default_factory=list)
+    props: list[tuple[Prop, int]] = field(default_factory=list)
 
     def add(self, material: int, *parts: Part) -> None:
         self.parts += [(part, int(material)) for part in parts]

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from intrinsicgan.render.geometry import Rng, Scene
-from intrinsicgan.render.scenes import PICTURES
 from intrinsicgan.render.trace import distance_to_surface, mi
 from unshade.errors import DataError
 from unshade.photo import Pixels
+from unshade.training.paint import PICTURES
 
 
 def _matrix(element: ElementTree.Element | None) -> Pixels:

@@ -5,13 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from intrinsicgan.render.geometry import Part, Rng, Scene, Vector, blob, box, lathe, place, sheet
-
-FLOOR, WALL = 1, 2
-PICTURES = range(56, 64)
-"""Materials that are painted with one whole picture."""
+from unshade.training.paint import FLOOR, PICTURES, WALL
 
 
-def _material(rng: Rng) -> int:
+def any_material(rng: Rng) -> int:
     return int(rng.integers(3, PICTURES.start))
 
 
@@ -94,23 +91,23 @@ def _thing(rng: Rng, size: float) -> Part:
 def _furnish(rng: Rng, scene: Scene, makers: list[Callable[[Rng], list[Part]]], x: float) -> None:
     for _ in range(rng.integers(5, 13)):
         at = rng.uniform((-x, 0, -2.6), (x, 0, 1.5))
-        turn, material = (0, rng.choice([0, 1.57, rng.uniform(0, 6)]), 0), _material(rng)
+        turn, material = (0, rng.choice([0, 1.57, rng.uniform(0, 6)]), 0), any_material(rng)
         maker = makers[rng.integers(len(makers))]
         parts = maker(rng)
         for part in parts:
             patchy = maker is _figure and rng.random() < 0.5
-            scene.add(_material(rng) if patchy else material, place(part, at, turn))
+            scene.add(any_material(rng) if patchy else material, place(part, at, turn))
         for _ in range(rng.integers(6) if maker in (_table, _shelf) else 0):
             top = parts[0][0][:, 1].max() + (0.35 * rng.integers(3) if maker is _shelf else 0)
             on = place(_thing(rng, 0.2), (rng.normal(0, 0.2), top, 0))
-            scene.add(_material(rng), place(on, at, turn))
+            scene.add(any_material(rng), place(on, at, turn))
     for _ in range(rng.integers(2, 25)):
         at = rng.uniform((-x, 0, -3), (x, 0, 2))
-        scene.add(_material(rng), place(_thing(rng, rng.uniform(0.15, 0.8)), at))
+        scene.add(any_material(rng), place(_thing(rng, rng.uniform(0.15, 0.8)), at))
 
 
-def room(rng: Rng) -> Scene:
-    """Sunlight comes through a window with bars or blinds in the left wall."""
+def bare_room(rng: Rng) -> tuple[Scene, float]:
+    """A room, and half its width. Sunlight comes through bars or blinds in the left wall."""
     x, sun = rng.uniform(1.8, 3.2), (1.0, -rng.uniform(0.15, 0.7), rng.normal(-0.5, 0.4))
     scene = Scene(
         rng.uniform((-1.3, 1, 1.8), (1.3, 1.8, 4)), rng.normal((0, 0.9, -2), (1, 0.3, 0.5))
@@ -118,10 +115,10 @@ def room(rng: Rng) -> Scene:
     scene.fov, scene.sun = rng.uniform(45, 80), sun
     scene.add(FLOOR, box((2 * x, 0.1, 9), (0, -0.05, 1)))
     scene.add(WALL, box((2 * x, 3, 0.1), (0, 1.5, -3)), box((0.1, 3, 9), (x, 1.5, 1)))
-    scene.add(rng.choice([WALL, _material(rng)]), box((2 * x, 0.1, 6), (0, 2.8, 0)))
+    scene.add(rng.choice([WALL, any_material(rng)]), box((2 * x, 0.1, 6), (0, 2.8, 0)))
     scene.add(WALL, *(box((0.1, 1, 9), (-x, y, 1)) for y in (0.4, 2.8)))
     scene.add(WALL, *(box((0.1, 3, rng.uniform(0.8, 2.2)), (-x, 1.5, z)) for z in (-2.5, 0.3, 3)))
-    trim = _material(rng)
+    trim = any_material(rng)
     scene.add(trim, box((2 * x, 0.12, 0.16), (0, 0.06, -3)))
     scene.add(
         trim, *(box((0.04, 3, 0.05), (-x, 1.5, z)) for z in np.arange(-3, 4, rng.uniform(0.3, 1)))
@@ -134,39 +131,52 @@ def room(rng: Rng) -> Scene:
         if rng.random() < 0.35:
             at, turn = (x - 0.07, up, 2 * along), (0, 1.57, 0)
         scene.add(rng.choice(PICTURES), box((w, h, rng.uniform(0.04, 0.05)), at, turn))
-        scene.add(_material(rng), box((w + 0.1, h + 0.1, 0.03), at, turn))
+        scene.add(any_material(rng), box((w + 0.1, h + 0.1, 0.03), at, turn))
     if rng.random() < 0.5:
         scene.add(
-            _material(rng),
+            any_material(rng),
             place(sheet(rng, 1.2, 2.6, 0.03), (rng.uniform(-x, x), 1.4, -2.8), (1.57, 0, 0)),
         )
-    scene.add(rng.choice([FLOOR, _material(rng), PICTURES[0]]), box((2, 0.02, 1.5), (0, 0, -0.5)))
+    scene.add(
+        rng.choice([FLOOR, any_material(rng), PICTURES[0]]), box((2, 0.02, 1.5), (0, 0, -0.5))
+    )
+    return scene, x
+
+
+def room(rng: Rng) -> Scene:
+    scene, x = bare_room(rng)
     _furnish(rng, scene, [_table, _table, _sofa, _sofa, _shelf, _plant], x - 0.4)
     return scene
+
+
+def front(rng: Rng) -> list[tuple[int, Part]]:
+    """A house front with beams, a window and perhaps an awning, by material."""
+    h, wall, wood = rng.uniform(1.5, 6), rng.choice([WALL, any_material(rng)]), any_material(rng)
+    pieces = [(wall, box((3.2, h, 2), (0, h / 2, -1)))]
+    for spot in rng.uniform((-1.5, 0, -0.05), (1.5, h, 0.08), (rng.integers(5, 60), 3)):
+        size = rng.permutation([rng.uniform(0.2, 1.6), *rng.uniform(0.04, 0.25, 2)])
+        pieces.append((rng.choice([wall, wood]), box(size, spot, rng.normal(0, 0.06, 3))))
+    pieces.append(
+        (any_material(rng), box((0.8, 1.1, 0.05), rng.uniform((-1, 0.5, 0), (1, h - 0.6, 0))))
+    )
+    if rng.random() < 0.4:
+        pieces.append(
+            (
+                any_material(rng),
+                place(sheet(rng, 2, 1.6, 0.04, 24), (0, min(h, 2.3), 0.7), (0.4, 0, 0)),
+            )
+        )
+    return pieces
 
 
 def street(rng: Rng) -> Scene:
     x = rng.uniform(1.5, 4)
     scene = Scene(rng.uniform((-1, 0.4, 2), (1, 2.2, 4.5)), rng.normal((0, 0.9, -1.5), (1, 0.5, 1)))
-    scene.fov, scene.sun = rng.uniform(30, 75), _sun(rng)
+    scene.fov, scene.sun, scene.open_air = rng.uniform(30, 75), _sun(rng), True
     scene.add(FLOOR, sheet(rng, 24, 24, rng.uniform(0, 0.04), 96))
     fronts = [((side * x, 0, z), -side * 1.57) for side in (-1, 1) for z in (-6, -3, 0, 3)]
     for at, angle in [*fronts, *(((u, 0, -rng.uniform(4, 8)), 0.0) for u in (-3, 0, 3))]:
-        h, wall, wood = rng.uniform(1.5, 6), rng.choice([WALL, _material(rng)]), _material(rng)
-        pieces = [(wall, box((3.2, h, 2), (0, h / 2, -1)))]
-        for spot in rng.uniform((-1.5, 0, -0.05), (1.5, h, 0.08), (rng.integers(5, 60), 3)):
-            size = rng.permutation([rng.uniform(0.2, 1.6), *rng.uniform(0.04, 0.25, 2)])
-            pieces.append((rng.choice([wall, wood]), box(size, spot, rng.normal(0, 0.06, 3))))
-        pieces.append(
-            (_material(rng), box((0.8, 1.1, 0.05), rng.uniform((-1, 0.5, 0), (1, h - 0.6, 0))))
-        )
-        if rng.random() < 0.4:
-            pieces.append(
-                (
-                    _material(rng),
-                    place(sheet(rng, 2, 1.6, 0.04, 24), (0, min(h, 2.3), 0.7), (0.4, 0, 0)),
-                )
-            )
+        pieces = front(rng)
         lean = angle + rng.normal(0, 0.12)
         for material, part in pieces:
             scene.add(material, place(part, at, (0, lean, 0)))
@@ -191,14 +201,14 @@ def grove(rng: Rng) -> Scene:
 def pile(rng: Rng) -> Scene:
     """Shapes on the ground, and more overhead that are seen only by their shadows."""
     scene = Scene(
-        rng.uniform((-1, 0.6, 1), (1, 3.5, 3)), (0, 0.3, -0.5), rng.uniform(25, 55), _sun(rng)
+        rng.uniform((-1, 0.6, 1), (1, 3.5, 3)), (0, 0.3, -0.5), rng.uniform(25, 55), _sun(rng), True
     )
     scene.add(FLOOR, sheet(rng, 30, 30, rng.uniform(0, 0.02)))
     scene.add(WALL, box((30, 8, 0.1), (0, 0, -rng.uniform(1.5, 4)), (0, rng.normal(0, 0.4), 0)))
     for maker in (_fence, _plant, _figure):
         at = rng.normal(0, 0.8, 3) - 3.5 * np.array(scene.sun) / np.linalg.norm(np.array(scene.sun))
         turn = rng.normal(0, 1, 3)
-        scene.add(_material(rng), *(place(part, at, turn) for part in maker(rng)))
+        scene.add(any_material(rng), *(place(part, at, turn) for part in maker(rng)))
     if rng.random() < 0.7:
         _furnish(rng, scene, [_figure, _figure, _sofa, _fence], 2.5)
     return scene
@@ -222,7 +232,7 @@ def single(rng: Rng) -> Scene:
             for i, size in enumerate(sizes)
         ]
     for part in parts:
-        scene.add(WALL if rng.random() < 0.8 else _material(rng), place(part, (0, 0, 0), turn))
+        scene.add(WALL if rng.random() < 0.8 else any_material(rng), place(part, (0, 0, 0), turn))
     return scene
 
 

@@ -6,33 +6,37 @@ import cv2
 import mitsuba
 import numpy as np
 
-from intrinsicgan.render.geometry import Rng, Scene, Vector
-from intrinsicgan.render.paint import UNITS_PER_METRE
+from intrinsicgan.render.geometry import Part, Rng, Scene, Vector
 from unshade.photo import Pixels, as_type
+from unshade.training.paint import PROPS, UNITS_PER_METRE
 
 mi: Any = mitsuba
 mi.set_variant("scalar_rgb")
 mi.set_log_level(mi.LogLevel.Error)
+GREY = 0.6
+
+
+def _parts(scene: Scene) -> list[Part]:
+    return [*(part for part, _ in scene.parts), *(prop.part for prop, _ in scene.props)]
 
 
 def _mesh(scene: Scene) -> Any:
-    """All parts as one grey mesh, whose first texture coordinate is the material."""
-    counts = [len(points) for (points, _), _ in scene.parts]
+    """All parts, and then all props, as one grey mesh."""
+    parts = _parts(scene)
+    counts = [len(points) for points, _ in parts]
     starts = np.cumsum([0, *counts[:-1]])
-    faces = np.vstack(
-        [part[1] + start for (part, _), start in zip(scene.parts, starts, strict=True)]
-    )
+    faces = np.vstack([part[1] + start for part, start in zip(parts, starts, strict=True)])
     settings = mi.Properties()
-    grey = {"type": "diffuse", "reflectance": {"type": "rgb", "value": 0.6}}
+    grey = {"type": "diffuse", "reflectance": {"type": "rgb", "value": GREY}}
     settings["bsdf"] = mi.load_dict({"type": "twosided", "both": grey})
     mesh = mi.Mesh("scene", sum(counts), len(faces), settings, True, True)
     buffers = mi.traverse(mesh)
     buffers["vertex_positions"] = (
-        np.vstack([p for (p, _), _ in scene.parts]).astype(np.float32).ravel()
+        np.vstack([points for points, _ in parts]).astype(np.float32).ravel()
     )
     buffers["faces"] = faces.astype(np.uint32).ravel()
-    materials = np.repeat([material for _, material in scene.parts], counts)
-    buffers["vertex_texcoords"] = materials.repeat(2).astype(np.float32)
+    plain = np.zeros((sum(counts[: len(scene.parts)]), 2), np.float32)
+    buffers["vertex_texcoords"] = np.vstack([plain, *(prop.uv for prop, _ in scene.props)]).ravel()
     buffers.update()
     mesh.recompute_vertex_normals()
     return mesh
@@ -75,8 +79,21 @@ def _surfaces(position: Pixels, normal: Pixels, material: Pixels) -> Pixels:
     return np.dstack([flat, material]).round().clip(0, 65535).astype(np.uint16)
 
 
-def trace(rng: Rng, scene: Scene, side: int) -> tuple[Pixels, Pixels]:
-    """16-bit `lights` (sun, lamp and ambient light, as square roots) and `surfaces`."""
+def _look_up(scene: Scene, triangle: Pixels, uv: Pixels) -> tuple[Pixels, Pixels]:
+    """The material of each pixel's triangle and, on props, its colour."""
+    ends = np.cumsum([len(triangles) for _, triangles in _parts(scene)])
+    part = np.searchsorted(ends, triangle, "right").clip(max=len(ends) - 1)
+    materials = [*(m for _, m in scene.parts), *(m + PROPS for _, m in scene.props)]
+    colours = np.zeros((*part.shape, 3), np.uint8)
+    for index in np.unique(part[part >= len(scene.parts)]):
+        texture, seen = scene.props[index - len(scene.parts)][0].texture, part == index
+        across, down = (uv[seen] % 1 * (len(texture) - 1)).round().astype(int).T
+        colours[seen] = texture[down, across]
+    return np.array(materials)[part], colours
+
+
+def trace(rng: Rng, scene: Scene, side: int) -> dict[str, Pixels]:
+    """The buffers that docs/data.md describes: `lights`, `surfaces`, `colours` and `sunlit`."""
     mesh, seed = _mesh(scene), int(rng.integers(2**31))
 
     def render(integrator: dict[str, Any], size: int, samples: int, **lights: Any) -> Pixels:
@@ -88,11 +105,12 @@ def trace(rng: Rng, scene: Scene, side: int) -> tuple[Pixels, Pixels]:
         world = {"type": "scene", "mesh": mesh, "camera": camera, "method": integrator, **lights}
         return np.nan_to_num(np.array(mi.render(mi.load_dict(world), seed=seed)))
 
-    geometry = render({"type": "aov", "aovs": "p:position,n:sh_normal,m:uv"}, side, 1)[..., -8:]
-    position, normal, material = (
-        np.ascontiguousarray(x) for x in np.split(geometry[..., :7], [3, 6], 2)
-    )
-    solid, eye = material[..., 0] > 0.5, np.array(scene.eye)
+    aovs = {"type": "aov", "aovs": "p:position,n:sh_normal,u:uv,t:prim_index"}
+    geometry = render(aovs, side, 1)[..., -9:]
+    position, normal, uv, triangle = map(np.ascontiguousarray, np.split(geometry, [3, 6, 8], 2))
+    solid, eye = np.asarray(normal.any(2)), np.array(scene.eye)
+    material, colours = _look_up(scene, triangle[..., 0], uv)
+    material, colours = material * solid, colours * solid[..., None]
     normal *= np.sign(((eye - position) * normal).sum(2, keepdims=True)).astype(np.float32)
     seen = position[solid] if solid.any() else np.array([scene.focus])
     depth = float(np.median(np.linalg.norm(seen - eye, axis=1)))
@@ -112,10 +130,17 @@ def trace(rng: Rng, scene: Scene, side: int) -> tuple[Pixels, Pixels]:
     sun = lamp() if scene.sun is None else {"type": "directional", "direction": _floats(scene.sun)}
     direct = {"type": "direct", "emitter_samples": 1, "bsdf_samples": 0}
     layers = [render(direct, side, 1, light=light)[..., 0] for light in (sun, lamp())]
-    layers = [
-        _smooth(x, position, normal, depth / 150, (1, 2, 4)[: rng.choice([0, 0, 1, 3])])
-        for x in layers
-    ]
+    unshaded = layers[0] * scene.open_air
+    if scene.open_air:  # Props keep the shade that they give themselves, unless they lie flat.
+        toward = -np.array(scene.sun, np.float32)
+        facing = (normal @ toward / np.linalg.norm(toward)).clip(min=0)
+        ground = (material < PROPS) | (position[..., 1] < 0.05) & (normal[..., 1] > 0.9)
+        unshaded = np.where(ground, facing * GREY / np.pi, unshaded)
+    softness = [(1, 2, 4)[: rng.choice([0, 0, 1, 3])] for _ in layers]
+    *layers, unshaded = (
+        _smooth(x, position, normal, depth / 150, steps)
+        for x, steps in zip([*layers, unshaded], [*softness, softness[0]], strict=True)
+    )
     # A soft box just behind the camera fills rooms that the sky cannot reach.
     ahead = np.subtract(scene.focus, eye)
     fill = {
@@ -132,7 +157,14 @@ def trace(rng: Rng, scene: Scene, side: int) -> tuple[Pixels, Pixels]:
     )
     ambient = cv2.resize(ambient[..., 0], (side, side))
     layers.append(_smooth(ambient, position, normal, depth / 150, (1, 2, 4, 7)))
-    stack = np.dstack(layers).clip(min=0) * solid[..., None]
+    stack = np.dstack([*layers, unshaded]).clip(min=0) * solid[..., None]
     bright = np.percentile(stack[solid], 95, axis=0) if solid.any() else 1
-    stack /= 4 * np.maximum(bright, stack.max((0, 1)) / 30 + 1e-9)
-    return as_type(np.sqrt(stack), np.uint16), _surfaces(position, normal, material)
+    bright = np.maximum(bright, stack.max((0, 1)) / 30 + 1e-9)
+    bright[[0, 3]] = bright[[0, 3]].max()
+    stack = as_type(np.sqrt(stack / (4 * bright)), np.uint16)
+    return {
+        "lights": stack[..., :3].copy(),
+        "surfaces": _surfaces(position, normal, material),
+        "colours": colours,
+        "sunlit": stack[..., 3:].repeat(3, 2),
+    }

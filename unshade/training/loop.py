@@ -69,13 +69,16 @@ class Trainer:
             model = task.model_class(**self.recipe.model)
             if run.imagenet and not resuming:
                 model.load_imagenet()
-        trainee = task.trainee(self._place(model))
+        if self.recipe.train_depthwise:
+            model.requires_grad_(True)
+        if self.recipe.frozen_stages:
+            model.network.get_submodule("backbone").freeze(self.recipe.frozen_stages)  # type: ignore[operator]
         critic = self._place(task.build_critic()).train() if self.recipe.adversarial else None
-        self.state = State(model, critic, self.recipe)
+        self.state = State(self._place(model).train(), critic, self.recipe)
         frozen = self._place(task.frozen_networks()).eval().requires_grad_(False)
         if resuming:
             self.state.load(self.checkpoint, self._settings())
-        self.learner = Learner(task, trainee, self.state, frozen, accelerator)
+        self.learner = Learner(task, self.state, frozen, accelerator)
         self.feed = Feed(task, run.seed, accelerator)
 
     def _place(self, module: Any) -> Any:

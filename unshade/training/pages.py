@@ -59,8 +59,11 @@ def random_page(rng: Rng, side: int, texture: Texture) -> Pixels:
         box = np.s_[
             top : top + rng.integers(side // 3) + 2, left : left + rng.integers(side // 2) + 2
         ]
-        if rng.random() < 0.55:
+        if (kind := rng.random()) < 0.45:
             page[box] = cv2.transform(texture()[box], colour_matrix(rng, rng.uniform(0, 2.5), 1))
+        elif kind < 0.75:  # A pale panel or a highlighter, under the print.
+            pale = tint(rng, 0.18)
+            page[box] *= rng.uniform(0.85, 1) * pale / pale.max()
         else:
             page[box] *= np.minimum(rng.uniform(0.1, 1) * tint(rng, 0.5), 1)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.normal(0, 4), rng.uniform(0.85, 1.2))

@@ -21,13 +21,12 @@ class Learner:
     def __init__(
         self,
         task: Task,
-        trainee: nn.Module,
         state: State,
         frozen: nn.Module,
         accelerator: Accelerator,
     ) -> None:
         self.task, self.state, self.frozen, self.accelerator = task, state, frozen, accelerator
-        self.network = accelerator.prepare(trainee)
+        self.network = accelerator.prepare(state.model.network)
         self.critic: Any = state.critic and accelerator.prepare(state.critic)
         compiled = accelerator.state.dynamo_plugin.backend != DynamoBackend.NO
         self.losses = torch.compile(task.losses) if compiled else task.losses

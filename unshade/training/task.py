@@ -93,15 +93,6 @@ class Task(ABC):
         pool = pools[int(np.searchsorted(weights, rng.random() * weights[-1]))]
         return pool, pool.train[int(rng.integers(len(pool.train)))]
 
-    def trainee(self, model: Any) -> nn.Module:
-        """What maps a batch's images to the losses' input, with all that must not learn frozen."""
-        if self.recipe.train_depthwise:
-            model.requires_grad_(True)
-        if self.recipe.frozen_stages:
-            model.network.backbone.freeze(self.recipe.frozen_stages)
-        network: nn.Module = model.train().network
-        return network
-
     def frozen_networks(self) -> nn.Module:
         """Networks that the losses use and nothing trains."""
         return nn.ModuleDict()

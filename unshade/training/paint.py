@@ -5,8 +5,6 @@ from functools import cache
 import cv2
 import numpy as np
 
-from intrinsicgan.render.geometry import Rng
-from intrinsicgan.render.scenes import PICTURES, WALL
 from unshade.photo import Pixels, as_type
 from unshade.training.augment import (
     Texture,
@@ -19,7 +17,13 @@ from unshade.training.augment import (
     tint,
 )
 from unshade.training.shade import SKY
+from unshade.training.task import Rng
 
+FLOOR, WALL = 1, 2
+PICTURES = range(56, 64)
+"""Materials that are painted with one whole picture."""
+PROPS = PICTURES.stop
+"""Added to the material of an artist's model, which has colours of its own."""
 UNITS_PER_METRE = 1024
 TILE, TILES, PATTERNS = 128, 5, 1200
 WARM = -SKY
@@ -69,40 +73,66 @@ def pattern(number: int) -> Pixels:
     return as_type(canvas, np.float32)
 
 
-def paint(rng: Rng, surfaces: Pixels, picture: Texture | None) -> Pixels:
-    """Linear albedo. `picture` gives square photos of side `TILE` to use beside the patterns."""
-    count, material = PICTURES.stop, surfaces[..., 2] % PICTURES.stop
+def paint(
+    rng: Rng,
+    surfaces: Pixels,
+    picture: Texture | None,
+    colours: Pixels | None = None,
+    ground: Texture | None = None,
+) -> Pixels:
+    """Linear albedo. Most props keep their own `colours`, more or less.
+
+    `picture` gives photos of side `TILE` to use beside the patterns; `ground`, for the floor.
+    """
+    count, material = 2 * PROPS, surfaces[..., 2] % (2 * PROPS)
+    numbers = np.arange(count) % PROPS
     tiles = [
-        picture() if picture and rng.random() < 0.5 else pattern(int(rng.integers(PATTERNS)))
+        picture() if picture and rng.random() < 0.6 else pattern(int(rng.integers(PATTERNS)))
         for _ in range(TILES)
     ]
-    means = np.array([cv2.mean(tile)[:3] for tile in tiles], np.float32) + 0.02
     which = rng.integers(TILES, size=count)
+    if real_floor := ground is not None and rng.random() < 0.8:
+        tile, strength = ground(), np.float32(rng.uniform(0.25, 1))
+        tiles[which[FLOOR]] = strength * tile + (1 - strength) * cv2.blur(tile, (TILE, TILE))
+    means = np.array([cv2.mean(tile)[:3] for tile in tiles], np.float32) + 0.02
 
     # A material is its colour, varied by its tile as far as its contrast says; or the tile itself.
     colour = _colours(rng, count, rng.uniform(0.5, 1.5))
     colour += rng.uniform(0, 0.7) * (colour[0] - colour)
-    dark = (rng.random(count) < rng.choice([0, 0.3])) & (np.arange(count) != WALL)
+    dark = (rng.random(count) < rng.choice([0, 0.3])) & (numbers != WALL)
     colour[dark] = colour[dark] ** 1.5 * 0.45  # Stained wood, iron, dark cloth.
     contrast = (rng.random((count, 1)) < rng.uniform(0.4, 1)) * rng.uniform(0.1, 1, (count, 1))
     gain, base = colour * contrast / means[which], colour * (1 - contrast)
-    whole = (rng.random(count) < 0.2) | (np.arange(count) >= PICTURES.start)
+    whole = (rng.random(count) < 0.25) | (numbers >= PICTURES.start)
+    whole[FLOOR] |= real_floor
     gain[whole], base[whole] = 1, 0
     close_up = np.count_nonzero(material[::4, ::4]) < 0.6 * material[::4, ::4].size
-    metres = np.exp(rng.uniform(-0.7, 0.5 if close_up else 1.3, count))
-    mapping = np.column_stack(
-        [TILE / UNITS_PER_METRE / metres, rng.uniform(0, TILE, count), which * TILE]
-    )
-    zoom, shift, row = np.moveaxis(mapping.astype(np.float32).take(material, 0), 2, 0)
+    zooms = TILE / UNITS_PER_METRE / np.exp(rng.uniform(-0.7, 0.5 if close_up else 1.3, count))
+    if real_floor:  # About one of its pixels to each of ours, so that it is as sharp as a photo.
+        steps = np.abs(np.diff(surfaces[len(surfaces) // 2 :: 8, :, :2].astype(np.int32), axis=1))
+        zooms[FLOOR] = log_uniform(rng, 0.5, 1.4) / (np.median(steps.max(2)) + 1)
+
+    def each_pixel(*columns: Pixels) -> Pixels:
+        return np.column_stack(columns).astype(np.float32).take(material, 0)
+
+    mapping = each_pixel(zooms, rng.uniform(0, TILE, count), which * TILE)
+    zoom, shift, row = cv2.split(mapping)
 
     def mirrored(axis: int) -> Pixels:
         turns = (surfaces[..., axis] * zoom + shift) / (2 * TILE)
         return np.abs(turns - np.rint(turns)) * (2 * TILE - 2)
 
     albedo = cv2.remap(np.vstack(tiles), mirrored(0), mirrored(1) + row, cv2.INTER_LINEAR)
-    albedo = albedo * gain.astype(np.float32).take(material, 0) + base.astype(np.float32).take(
-        material, 0
-    )
+    kept = (np.arange(count) >= PROPS) & (rng.random(count) < rng.uniform(0.4, 1.3))
+    if colours is None or material.max() < PROPS:
+        albedo = albedo * each_pixel(gain) + each_pixel(base)
+    else:
+        gain[kept], base[kept] = 0, 0.03
+        dimmed = np.where(dark, rng.uniform(0.15, 0.5, count), rng.uniform(0.75, 1.2, count))
+        matrix = colour_matrix(rng, rng.uniform(0.5, 1.2), rng.choice([0.1, 0.1, 1.2]))
+        own = cv2.transform(as_type(colours, np.float32), matrix)
+        own *= each_pixel((kept * dimmed)[:, None] * np.exp(rng.normal(0, 0.05, (count, 3))))
+        albedo = albedo * each_pixel(gain) + each_pixel(base) + own
     return cv2.pow(albedo.clip(0.05, 0.97), 2.2)
 
 
@@ -140,8 +170,9 @@ def illuminate(rng: Rng, lights: Pixels, coloured: float = 0.55) -> Pixels:
     strengths = np.array([sun, lamp, log_uniform(rng, 0.03, 0.7)])
     mix = np.ones((3, 3)) * strengths
     if rng.random() < coloured:
+        cast = rng.choice([0.04, 0.06, 0.16])
         warmth = rng.normal((0.08, 0.25, -0.1), (0.12, 0.25, 0.16))
-        mix *= np.exp(WARM[:, None] * warmth) * np.stack([tint(rng, 0.06) for _ in range(3)], 1)
+        mix *= np.exp(WARM[:, None] * warmth) * np.stack([tint(rng, cast) for _ in range(3)], 1)
     shading = cv2.transform(np.square(as_type(lights, np.float32)), mix.astype(np.float32))
     shading += np.float32(log_uniform(rng, 0.002, 0.08) * shading.mean() + 1e-7)
     # Sunlight that bounces brightens whatever is near it.
