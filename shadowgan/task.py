@@ -32,7 +32,7 @@ class ShadowTask(Task):
     source_keys = (*data.KEYS, "kind")
     limits = (
         "Very sharp edges leave a thin rim, and deep shadows can keep a faint tint. Small, nearly "
-        "black shadows can be taken for objects and stay, and dark poles can be lightened. Shadows "
+        "black shadows can leave a trace or stay, and dark poles can be lightened. Shadows "
         "of leaves, and those in busy streets, mostly stay. It has not been trained on faces. A "
         "lifted shadow shows its noise."
     )
