@@ -22,6 +22,7 @@ from unshade.training.augment import Texture, random_view
 from unshade.training.cache import Example, cache_records, split_by_scene
 from unshade.training.paint import TILE
 from unshade.training.task import Pool, Rng, Task, Tensors, judged_real
+from unshade.training.views import UNSHRUNK
 
 CACHE_SIDE = 512
 LABELLED = ("renders", "sintel", "mit", "layers")
@@ -61,8 +62,7 @@ class IntrinsicTask(Task):
         kind, records = data.records(source, "train")
         if self.paper and kind not in LABELLED:
             raise DataError(f"{source.location}: the paper preset needs true albedo and shading")
-        # The buffers of a render hold numbers, which resizing would blend.
-        examples = cache_records(records, cache, 2**16 if kind == "renders" else CACHE_SIDE)
+        examples = cache_records(records, cache, UNSHRUNK if kind == "renders" else CACHE_SIDE)
         share = self.recipe.validation if kind in LABELLED else 0
         return Pool(
             source, kind, data.TERMS.get(kind, "Not stated."), *split_by_scene(examples, share)

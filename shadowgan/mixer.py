@@ -123,9 +123,9 @@ class Mixer:
         """A rendered scene, most often one in the sun; or a drawn street, if there is none."""
         if self.render is None:
             return self._street()
-        view = self.render()
-        for _ in range(3):
-            view = view if is_sunny(view) else self.render()
+        for _ in range(4):
+            if is_sunny(view := self.render()):
+                break
         backdrop = objects.sky(self.rng, self.side)[0] if self._chance(0.4) else self._beyond()
         tile, ground = partial(self.texture, TILE), partial(self.ground, TILE)
         pair = rendered_pair(self.rng, view, self.side, tile, ground, backdrop.clip(0, 1))

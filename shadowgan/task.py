@@ -21,7 +21,7 @@ from unshade.sources import CUTOUT, DataSource
 from unshade.training.augment import random_view
 from unshade.training.cache import Example, cache_records, split_by_scene
 from unshade.training.task import Pool, Rng, Task, Tensors, judged_real
-from unshade.training.views import BUFFERS, View, random_crop
+from unshade.training.views import BUFFERS, UNSHRUNK, View, random_crop
 
 CACHE_SIDE = 512
 MOST_VALIDATED = 128
@@ -48,7 +48,7 @@ class ShadowTask(Task):
         kind = source.options.get("kind", "pairs")
         if kind != "pairs" and not self.recipe.options["synthesis"]:
             raise DataError(f"{source.location}: only synthesis makes use of {kind}")
-        side = 2**16 if kind == "renders" else CACHE_SIDE
+        side = UNSHRUNK if kind == "renders" else CACHE_SIDE
         examples = cache_records(data.records(source, "train"), cache, side)
         share = self.recipe.validation if kind in ("pairs", "photos") else 0
         return Pool(source, kind, data.terms(source), *split_by_scene(examples, share))

@@ -124,15 +124,14 @@ def paint(
 
     albedo = cv2.remap(np.vstack(tiles), mirrored(0), mirrored(1) + row, cv2.INTER_LINEAR)
     kept = (np.arange(count) >= PROPS) & (rng.random(count) < rng.uniform(0.4, 1.3))
-    if colours is None or material.max() < PROPS:
-        albedo = albedo * each_pixel(gain) + each_pixel(base)
-    else:
+    own: Pixels | float = 0.0
+    if colours is not None and material.max() >= PROPS:
         gain[kept], base[kept] = 0, 0.03
         dimmed = np.where(dark, rng.uniform(0.15, 0.5, count), rng.uniform(0.75, 1.2, count))
         matrix = colour_matrix(rng, rng.uniform(0.5, 1.2), rng.choice([0.1, 0.1, 1.2]))
         own = cv2.transform(as_type(colours, np.float32), matrix)
         own *= each_pixel((kept * dimmed)[:, None] * np.exp(rng.normal(0, 0.05, (count, 3))))
-        albedo = albedo * each_pixel(gain) + each_pixel(base) + own
+    albedo = albedo * each_pixel(gain) + each_pixel(base) + own
     return cv2.pow(albedo.clip(0.05, 0.97), 2.2)
 
 

@@ -3,7 +3,7 @@
 import copy
 import os
 import pickle
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -132,9 +132,9 @@ class State:
 
     def load(self, path: Path, settings: dict[str, Any]) -> None:
         checkpoint = _read(path)
-        for name, was in (
-            {"frozen_stages": 0, "train_depthwise": False, "reuse": 1} | checkpoint["settings"]
-        ).items():
+        # A setting that is newer than the checkpoint had its default then.
+        defaults = {f.name: f.default for f in fields(Recipe) if f.default is not MISSING}
+        for name, was in (defaults | checkpoint["settings"]).items():
             if (now := settings.get(name)) != was:
                 raise TrainingError(f"cannot resume: the run began with {name} {was}, not {now}")
         for name in ("model", "average"):

@@ -10,6 +10,8 @@ from unshade.training.task import Rng
 
 BUFFERS = ("lights", "surfaces", "colours", "sunlit")
 """Their pixels hold numbers, so they are never blended. Only the first two are always there."""
+UNSHRUNK = 2**16
+"""A side for the cache that no render reaches."""
 
 
 @dataclass(frozen=True)
