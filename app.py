@@ -5,8 +5,8 @@ import os
 import signal
 import sys
 
-from unshade import cli
-from unshade.workspace import Workspace
+from unshade.cli import arguments
+from unshade.demo.workspace import Workspace
 
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -25,13 +25,13 @@ def serve(args: argparse.Namespace) -> None:
     from intrinsicgan.demo import IntrinsicTab
     from shadowgan import ShadowGAN
     from shadowgan.demo import ShadowTab
-    from unshade.demo import JOBS, refuse_downloads
+    from unshade.demo.tab import JOBS, refuse_downloads
 
     shadow = ShadowGAN.from_pretrained(args.shadow_model, device=args.device)
     intrinsic = IntrinsicGAN.from_pretrained(args.intrinsic_model, device=args.device)
     for model in (shadow, intrinsic):
         # Only a small copy of the photo crosses to the GPU's process, and only small maps return.
-        model.study = spaces.GPU(duration=10)(model.study)  # type: ignore[method-assign]
+        model.predict_field = spaces.GPU(duration=10)(model.predict_field)  # type: ignore[method-assign]
 
     refuse_downloads()
     with gr.Blocks(title="Unshade") as demo:
@@ -65,9 +65,14 @@ def main() -> int:
     add("--device", default="auto", help="cpu, cuda or mps (default: the best present)")
     add("--host", help="default: 127.0.0.1, which only this computer can reach")
     add("--port", type=int, help="default: the first free one from 7860")
-    add("--keep-minutes", type=cli.number(float, 0.01), default=30, help="how long files are kept")
+    add(
+        "--keep-minutes",
+        type=arguments.number(float, 0.01),
+        default=30,
+        help="how long files are kept",
+    )
     parser.set_defaults(run=serve)
-    return cli.run_command(parser)
+    return arguments.run_command(parser)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 import argparse
 
-from intrinsicgan import training_options as intrinsic
-from shadowgan import training_options as shadow
-from unshade.cli import run_command
+from intrinsicgan.training import options as intrinsic
+from shadowgan.training import options as shadow
+from unshade.cli.arguments import run_command
 from unshade.training.options import add_run_options
 
 TASKS = {"shadow": shadow, "intrinsic": intrinsic}

@@ -19,8 +19,8 @@ from PIL import Image
 
 from intrinsicgan import IntrinsicGAN
 from shadowgan import ShadowGAN
-from unshade.lossless import write_png
-from unshade.read import read_photo
+from unshade.photo.lossless import write_png
+from unshade.photo.read import read_photo
 
 ROOT = Path(__file__).parent.parent
 PARTS = ("networks", "python", "demo", "commands", "memory")

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from intrinsicgan.outputs import FORMATS, layer_paths
-from unshade import cli
+from unshade.cli import arguments
 
 
 def decompose(args: argparse.Namespace) -> int:
     """Write STEM_albedo and STEM_shading for photos, or for folders of them."""
     from intrinsicgan.model import IntrinsicGAN
-    from unshade.batch import run_jobs
-    from unshade.plan import plan
+    from unshade.cli.batch import run_jobs
+    from unshade.cli.plan import plan
 
     jobs = plan(
         args.inputs, args.output, lambda folder, stem, _: layer_paths(folder, stem, args.format)
@@ -27,7 +27,7 @@ def decompose(args: argparse.Namespace) -> int:
 
 def evaluate(args: argparse.Namespace) -> None:
     """Score a model beside the no-learning baselines."""
-    from intrinsicgan.evaluate import score_source
+    from intrinsicgan.evaluation.report import score_source
     from intrinsicgan.model import IntrinsicGAN
 
     model = IntrinsicGAN.from_pretrained(args.model, device=args.device)
@@ -37,15 +37,15 @@ def evaluate(args: argparse.Namespace) -> None:
 def export(args: argparse.Namespace) -> None:
     """Write the model as ONNX."""
     from intrinsicgan.model import IntrinsicGAN
-    from unshade.export import export_onnx
+    from unshade.modeling.export import export_onnx
 
     export_onnx(IntrinsicGAN.from_pretrained(args.model), args.output, args.overwrite)
 
 
 def render(args: argparse.Namespace) -> None:
     """Render scenes with known albedo and shading, as a data set to train on."""
-    with cli.needs_extra("render"):
-        from intrinsicgan.render.dataset import render_dataset
+    with arguments.needs_extra("render"):
+        from unshade.render.dataset import render_dataset
 
     render_dataset(args.output, args.count, args.seed, args.size, args.rooms, args.furniture)
 
@@ -54,24 +54,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("intrinsicgan", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    command = cli.add_command(commands, decompose)
-    cli.add_batch_options(command, "a folder")
+    command = arguments.add_command(commands, decompose)
+    arguments.add_batch_options(command, "a folder")
     formats = "sRGB PNG in 8 or 16 bits, or linear EXR (default: png)"
     command.add_argument("--format", choices=FORMATS, default="png", help=formats)
 
-    command = cli.add_command(commands, evaluate)
+    command = arguments.add_command(commands, evaluate)
     command.add_argument(
         "--data", required=True, metavar="SOURCE", help="Sintel, MIT or shadow pairs"
     )
-    cli.add_report_options(command)
+    arguments.add_report_options(command)
 
-    cli.add_export_options(cli.add_command(commands, export))
+    arguments.add_export_options(arguments.add_command(commands, export))
 
-    add = cli.add_command(commands, render).add_argument
+    add = arguments.add_command(commands, render).add_argument
     add("-o", "--output", type=Path, required=True, metavar="DIR")
-    add("--count", type=cli.number(int, 1), default=704, help="scenes, at about a second each")
-    add("--size", type=cli.number(int, 32, 2048), default=384, help="pixels a side")
-    add("--seed", type=cli.number(int, 0), default=0)
+    add(
+        "--count", type=arguments.number(int, 1), default=704, help="scenes, at about a second each"
+    )
+    add("--size", type=arguments.number(int, 32, 2048), default=384, help="pixels a side")
+    add("--seed", type=arguments.number(int, 0), default=0)
     add(
         "--rooms",
         type=Path,
@@ -82,4 +84,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     libraries = "Sweet Home 3D libraries, whose models fill most scenes"
     add("--furniture", type=Path, nargs="+", default=[], metavar="SH3F", help=libraries)
-    return cli.run_command(parser, argv)
+    return arguments.run_command(parser, argv)

@@ -10,9 +10,9 @@ import gradio as gr
 from intrinsicgan.edits import Coat, Color
 from intrinsicgan.model import IntrinsicGAN
 from intrinsicgan.result import Decomposition
-from unshade.demo import LIVE, NO_DOWNLOAD, PRIVATE, VIEW, Tab, readable
-from unshade.preview import in_srgb, screen_copy
-from unshade.workspace import Workspace
+from unshade.demo.tab import LIVE, NO_DOWNLOAD, PRIVATE, VIEW, Tab, readable
+from unshade.demo.workspace import Workspace
+from unshade.photo.preview import in_srgb, screen_copy
 
 MOST_COATS = 20
 WEAKNESS = (

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from PIL import ImageColor
 
-from unshade.bands import enlarged
-from unshade.color import decode
 from unshade.errors import UnshadeError
-from unshade.photo import Pixels, as_type
+from unshade.photo.bands import resize_field
+from unshade.photo.color import decode
+from unshade.photo.pixels import Pixels, as_type
 
 Color = str | tuple[int, int, int]
 """A CSS colour, or sRGB levels from 0 to 255."""
@@ -52,7 +52,7 @@ class Coat:
     by_colour: bool
 
     def cover_for(self, shape: Sequence[int]) -> Pixels:
-        return enlarged(self.cover, shape)
+        return resize_field(self.cover, shape)
 
     def apply(self, painted: Pixels, albedo: Pixels, cover: Pixels) -> Pixels:
         """Paint over `painted`, keeping the grain of the original `albedo`."""
@@ -66,7 +66,7 @@ class Coat:
 
 
 def coat_under(albedo: Pixels, mask: Pixels, color: Color) -> Coat:
-    weight = enlarged(as_type(mask, np.float32), albedo.shape) + 1e-9
+    weight = resize_field(as_type(mask, np.float32), albedo.shape) + 1e-9
     return Coat(mask, (albedo * weight).sum((0, 1)) / weight.sum(), _linear(color), by_colour=False)
 
 

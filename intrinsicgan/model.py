@@ -4,16 +4,17 @@ import torch
 from torch import Tensor
 
 from intrinsicgan.layers import log_grey, split
-from intrinsicgan.networks import ShadingNetwork
-from intrinsicgan.paper import PaperNetwork
+from intrinsicgan.networks.default import ShadingNetwork
+from intrinsicgan.networks.paper import PaperNetwork
 from intrinsicgan.result import Decomposition, ShadingField
-from unshade.backbone import enlarge
-from unshade.color import to_linear
 from unshade.errors import ModelError
-from unshade.model import FieldModel, to_pixels, to_tensor
-from unshade.photo import Pixels
-from unshade.preview import in_srgb
-from unshade.read import Source, read_photo
+from unshade.modeling.backbone import upsample
+from unshade.modeling.base import FieldModel
+from unshade.photo.color import to_linear
+from unshade.photo.pixels import Pixels
+from unshade.photo.preview import in_srgb
+from unshade.photo.read import Source, read_photo
+from unshade.photo.resize import to_pixels, to_tensor
 
 
 class IntrinsicGAN(FieldModel):
@@ -59,13 +60,13 @@ class IntrinsicGAN(FieldModel):
         """N x 3 x H x W sRGB in [0, 1] in; linear albedo and shading of that shape out."""
         small, linear = self.shrink(image), to_linear(image)
         field = self.network(small)
-        detail = log_grey(linear) - enlarge(log_grey(to_linear(small)), image)
+        detail = log_grey(linear) - upsample(log_grey(to_linear(small)), image)
         return split(
-            linear, enlarge(field["log_shading"], image) + enlarge(field["share"], image) * detail
+            linear, upsample(field["log_shading"], image) + upsample(field["share"], image) * detail
         )
 
     @torch.inference_mode()
-    def study(self, small: Pixels) -> ShadingField:
+    def predict_field(self, small: Pixels) -> ShadingField:
         log_shading, share = self.predict(small, "log_shading", "share")
         if small.shape[2] == 1:
             log_shading = log_shading.mean(2, keepdims=True)
@@ -73,4 +74,4 @@ class IntrinsicGAN(FieldModel):
 
     def decompose(self, photo: Source) -> Decomposition:
         photo = in_srgb(read_photo(photo))
-        return Decomposition(photo, self.study(self.small_copy(photo.pixels)))
+        return Decomposition(photo, self.predict_field(self.small_copy(photo.pixels)))

@@ -15,15 +15,15 @@ from numpy.typing import DTypeLike
 from intrinsicgan import edits
 from intrinsicgan.layers import DARK, DIMMEST
 from intrinsicgan.outputs import FORMATS, layer_paths
-from unshade.bands import in_bands
-from unshade.color import decode, encode
 from unshade.errors import UnshadeError
-from unshade.mask import read_mask
-from unshade.photo import Photo, Pixels, as_rgb
-from unshade.picture import Picture
-from unshade.preview import notebook_png, screen_copy
-from unshade.read import Source
-from unshade.write import write_photo
+from unshade.photo.bands import in_bands
+from unshade.photo.color import decode, encode
+from unshade.photo.edited import EditedPhoto
+from unshade.photo.mask import read_mask
+from unshade.photo.pixels import Photo, Pixels, as_rgb
+from unshade.photo.preview import notebook_png, screen_copy
+from unshade.photo.read import Source
+from unshade.photo.write import write_photo
 
 Band = Callable[[slice, Pixels, Pixels], Sequence[Pixels]]
 """From a band's rows, albedo and shading to some linear images."""
@@ -124,11 +124,11 @@ class Decomposition:
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             return list(pool.map(lambda job: write_photo(*job), wanted))
 
-    def relight(self, lighting: float = 0.5) -> Picture:
+    def relight(self, lighting: float = 0.5) -> EditedPhoto:
         """The photo with `lighting` of its light and shade: 1 is as shot, 0 is evenly lit."""
         return self.edit(lighting)
 
-    def recolor(self, where: Source | tuple[int, int], color: edits.Color) -> Picture:
+    def recolor(self, where: Source | tuple[int, int], color: edits.Color) -> EditedPhoto:
         """Repaint a surface, given as a mask or as one (x, y) pixel of it. Its shading stays."""
         return self.edit(1.0, [self.coat(where, color)])
 
@@ -139,7 +139,7 @@ class Decomposition:
             return edits.coat_at(small, where, self.photo.pixels.shape, color)
         return edits.coat_under(small, read_mask(where, self.photo), color)
 
-    def edit(self, lighting: float = 1.0, coats: Sequence[edits.Coat] = ()) -> Picture:
+    def edit(self, lighting: float = 1.0, coats: Sequence[edits.Coat] = ()) -> EditedPhoto:
         """Several edits in one pass."""
         if not 0 <= lighting <= 1:
             raise UnshadeError(f"the lighting must be from 0 to 1, not {lighting}")
@@ -157,7 +157,7 @@ class Decomposition:
                 painted = coat.apply(painted, albedo, cover[rows])
             return [painted * shading ** np.float32(lighting) * np.float32(even ** (1 - lighting))]
 
-        return Picture(replace(self.photo, pixels=self._render(band, 1, pixels.dtype)[0]))
+        return EditedPhoto(replace(self.photo, pixels=self._render(band, 1, pixels.dtype)[0]))
 
     def _repr_png_(self) -> bytes:
         return notebook_png(*Decomposition(screen_copy(self.photo), self.field).pictures())

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unshade import cli
+from unshade.cli import arguments
 from unshade.errors import UnshadeError
-from unshade.formats import PHOTO_SUFFIXES
+from unshade.photo.formats import PHOTO_SUFFIXES
 
 if TYPE_CHECKING:
-    from unshade.plan import Job
+    from unshade.cli.plan import Job
 
 
 def _jobs(args: argparse.Namespace) -> "list[Job]":
-    from unshade.plan import Job, plan
+    from unshade.cli.plan import Job, plan
 
     def naming(folder: Path, stem: str, suffix: str) -> list[Path]:
         return [folder / f"{stem}{suffix}", *([folder / f"{stem}_matte.png"] if args.matte else [])]
@@ -30,7 +30,7 @@ def _jobs(args: argparse.Namespace) -> "list[Job]":
 def remove(args: argparse.Namespace) -> int:
     """Remove the shadows from photos, or from folders of them."""
     from shadowgan.model import ShadowGAN
-    from unshade.batch import run_jobs
+    from unshade.cli.batch import run_jobs
 
     jobs = _jobs(args)
     if args.mask and any(
@@ -50,7 +50,7 @@ def remove(args: argparse.Namespace) -> int:
 
 def evaluate(args: argparse.Namespace) -> None:
     """Score a model, or another method's results, on test pairs."""
-    from shadowgan.evaluate import folder_method, model_method, score_source
+    from shadowgan.evaluation.report import folder_method, model_method, score_source
     from shadowgan.model import ShadowGAN
 
     if args.results:
@@ -67,7 +67,7 @@ def evaluate(args: argparse.Namespace) -> None:
 def export(args: argparse.Namespace) -> None:
     """Write the model as ONNX."""
     from shadowgan.model import ShadowGAN
-    from unshade.export import export_onnx
+    from unshade.modeling.export import export_onnx
 
     export_onnx(ShadowGAN.from_pretrained(args.model), args.output, args.overwrite)
 
@@ -76,14 +76,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("shadowgan", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    command = cli.add_command(commands, remove)
-    cli.add_batch_options(command, "a folder, or a file name for one photo")
+    command = arguments.add_command(commands, remove)
+    arguments.add_batch_options(command, "a folder, or a file name for one photo")
     add = command.add_argument
-    add("--strength", type=cli.number(float, 0, 1), default=1.0, help="0 to 1 (default: 1)")
+    add("--strength", type=arguments.number(float, 0, 1), default=1.0, help="0 to 1 (default: 1)")
     add("--mask", type=Path, metavar="FILE", help="change only where this image is white")
     add("--matte", action="store_true", help="also write the shadow found, as STEM_matte.png")
 
-    command = cli.add_command(commands, evaluate)
+    command = arguments.add_command(commands, evaluate)
     add = command.add_argument
     add("--data", required=True, metavar="SOURCE", help="a folder of pairs, Parquet or a Hub id")
     add("--results", type=Path, metavar="DIR", help="score these images, matched by name")
@@ -91,7 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--only", type=Path, metavar="FILE", help="the inputs to score, one name a line")
     add("--match-gain", action="store_true", help="first fit one gain per channel to each target")
     add("--no-shadow", action="store_true", help="feed in the targets, which should not change")
-    cli.add_report_options(command)
+    arguments.add_report_options(command)
 
-    cli.add_export_options(cli.add_command(commands, export))
-    return cli.run_command(parser, argv)
+    arguments.add_export_options(arguments.add_command(commands, export))
+    return arguments.run_command(parser, argv)

@@ -10,13 +10,13 @@ import numpy as np
 
 from shadowgan.model import ShadowGAN
 from shadowgan.result import LightField, check_strength
-from unshade.bands import enlarged
-from unshade.demo import LIVE, NO_DOWNLOAD, PRIVATE, VIEW, Tab, as_text, readable
+from unshade.cli.plan import plan
+from unshade.demo.tab import LIVE, NO_DOWNLOAD, PRIVATE, VIEW, Tab, as_text, readable
+from unshade.demo.workspace import Workspace
 from unshade.errors import UnshadeError
-from unshade.photo import Photo, Pixels, as_type
-from unshade.plan import plan
-from unshade.preview import screen_copy
-from unshade.workspace import Workspace
+from unshade.photo.bands import resize_field
+from unshade.photo.pixels import Photo, Pixels, as_type
+from unshade.photo.preview import screen_copy
 
 MOST_FILES = 100
 PROGRESS = gr.Progress()
@@ -34,7 +34,7 @@ class Visit:
     mask: Pixels | None = None
 
     def mask_for(self, photo: Photo) -> Pixels | None:
-        return None if self.mask is None else enlarged(self.mask, photo.pixels.shape)
+        return None if self.mask is None else resize_field(self.mask, photo.pixels.shape)
 
 
 class ShadowTab(Tab):
@@ -54,7 +54,7 @@ class ShadowTab(Tab):
             return None, None, None
         photo = self.read(upload["path"])
         visit = Visit(Path(upload["path"]), screen_copy(photo), self.model.light_field(photo))
-        matte = as_type(enlarged(visit.field.matte, visit.preview.pixels.shape), np.uint8)
+        matte = as_type(resize_field(visit.field.matte, visit.preview.pixels.shape), np.uint8)
         canvas: dict[str, Any] = {
             "background": self.show(visit.preview),
             "layers": [],

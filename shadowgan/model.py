@@ -6,17 +6,18 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from shadowgan.networks import LightFieldNetwork
-from shadowgan.paper import PaperNetwork
-from shadowgan.refiner import FACTORS
+from shadowgan.networks.default import LightFieldNetwork
+from shadowgan.networks.paper import PaperNetwork
+from shadowgan.networks.refiner import FACTORS
 from shadowgan.result import LightField, Removal, check_strength
-from unshade.backbone import enlarge
-from unshade.color import foreign_profile
 from unshade.errors import ModelError
-from unshade.mask import read_mask
-from unshade.model import FieldModel, resample, shrink_pixels, to_pixels, to_tensor
-from unshade.photo import Photo, Pixels, as_rgb
-from unshade.read import Source, read_photo
+from unshade.modeling.backbone import upsample
+from unshade.modeling.base import FieldModel
+from unshade.photo.color import foreign_profile
+from unshade.photo.mask import read_mask
+from unshade.photo.pixels import Photo, Pixels, as_rgb
+from unshade.photo.read import Source, read_photo
+from unshade.photo.resize import resample, shrink_pixels, to_pixels, to_tensor
 
 
 class ShadowGAN(FieldModel):
@@ -72,10 +73,10 @@ class ShadowGAN(FieldModel):
         small = resample(fine, (self.config["size"],) * 2)
         maps = self.network(small)
         scale, offset = self._refine(fine, small, maps["scale"], maps["offset"])
-        return (image * enlarge(scale, image) + enlarge(offset, image)).clamp(0, 1)
+        return (image * upsample(scale, image) + upsample(offset, image)).clamp(0, 1)
 
     @torch.inference_mode()
-    def study(self, small: Pixels, icc: bytes | None = None) -> LightField:
+    def predict_field(self, small: Pixels, icc: bytes | None = None) -> LightField:
         fine, small = small, shrink_pixels(small, (self.config["size"],) * 2)
         profile = foreign_profile(icc)
         seen = profile.to_srgb(small) if profile else small
@@ -91,7 +92,7 @@ class ShadowGAN(FieldModel):
 
     def light_field(self, photo: Photo) -> LightField:
         """Everything that the network has to say about a photo, in the photo's own colour space."""
-        return self.study(self.small_copy(photo.pixels), photo.icc)
+        return self.predict_field(self.small_copy(photo.pixels), photo.icc)
 
     def remove(self, photo: Source, strength: float = 1.0, mask: Source | None = None) -> Removal:
         """Remove `strength` (0 to 1) of each shadow; with a `mask`, only where that is white."""

@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from unshade.backbone import BLACK
-from unshade.bands import enlarged, in_bands
-from unshade.color import Profile
 from unshade.errors import UnshadeError
-from unshade.photo import Photo, Pixels, as_type, white
-from unshade.picture import Picture
-from unshade.write import write_photo
+from unshade.modeling.backbone import BLACK
+from unshade.photo.bands import in_bands, resize_field
+from unshade.photo.color import Profile
+from unshade.photo.edited import EditedPhoto
+from unshade.photo.pixels import Photo, Pixels, as_type, white
+from unshade.photo.write import write_photo
 
 DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
 
@@ -67,7 +67,7 @@ class LightField:
         return Removal(replace(photo, pixels=result), self.matte)
 
 
-class Removal(Picture):
+class Removal(EditedPhoto):
     """A photo without its shadows, upright and at full size."""
 
     def __init__(self, photo: Photo, small_matte: Pixels) -> None:
@@ -77,8 +77,8 @@ class Removal(Picture):
     @cached_property
     def matte(self) -> Pixels:
         """Height x width float32: 1 where a shadow was found, 0 where it was lit."""
-        return enlarged(self._small_matte, self.photo.pixels.shape)[..., 0].clip(0, 1)
+        return resize_field(self._small_matte, self.photo.pixels.shape)[..., 0].clip(0, 1)
 
     def save_matte(self, path: str | os.PathLike[str]) -> Path:
-        matte = enlarged(as_type(self._small_matte, np.uint8), self.photo.pixels.shape)
+        matte = resize_field(as_type(self._small_matte, np.uint8), self.photo.pixels.shape)
         return write_photo(Photo(matte, path=self.photo.path), path)

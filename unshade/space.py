@@ -3,37 +3,24 @@
 import argparse
 import shutil
 import tempfile
+import tomllib
 from importlib.metadata import version
 from pathlib import Path
 
 from huggingface_hub import HfApi
 
-from unshade import cli
+from unshade.cli import arguments
 from unshade.errors import UnshadeError
 
 ROOT = Path(__file__).parent.parent
 NEEDED = (
     "app.py",
     "LICENSE",
-    "unshade/*.py",
-    "*gan/*.py",
+    "unshade/**/*.py",
+    "*gan/**/*.py",
     "*gan/weights/*",
-    "*gan/examples/*.jpg",
+    "*gan/examples/*",
 )
-UNUSED = {
-    *("batch", "export", "metrics", "report", "sheet", "sources", "space", "__main__"),
-    *(
-        "data",
-        "discriminator",
-        "evaluate",
-        "losses",
-        "presets",
-        "synthesis",
-        "task",
-        "training_options",
-    ),
-}
-"""Modules that only the command lines and training import."""
 NEWEST_TORCH = "2.11"
 """ZeroGPU takes no newer release."""
 CARD = """---
@@ -51,12 +38,20 @@ The card in each `weights` folder gives the training data and their terms.
 """
 
 
+def _training_folders() -> set[str]:
+    """The names of the packages that inference may not import, from the import contracts."""
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    (inference,) = (each for each in contracts["contracts"] if each["id"] == "inference")
+    return {module.rpartition(".")[2] for module in inference["forbidden_modules"]}
+
+
 def stage(folder: Path) -> None:
     """Fill `folder` with what the app needs, and nothing else."""
     if not (ROOT / "app.py").exists():
         raise UnshadeError("the demo is not part of the installed package; run this in a checkout")
+    unused = _training_folders()
     for source in (path for pattern in NEEDED for path in ROOT.glob(pattern)):
-        if source.stem not in UNUSED:
+        if unused.isdisjoint(source.relative_to(ROOT).parts):
             target = folder / source.relative_to(ROOT)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
@@ -94,7 +89,7 @@ def main() -> int:
         "--update", action="store_true", help="replace the files of an existing Space"
     )
     parser.set_defaults(run=deploy)
-    return cli.run_command(parser)
+    return arguments.run_command(parser)
 
 
 if __name__ == "__main__":

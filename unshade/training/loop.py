@@ -16,14 +16,14 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from unshade.errors import TrainingError
-from unshade.hub import FILES
-from unshade.sheet import contact_sheet
+from unshade.evaluation.sheet import contact_sheet
+from unshade.modeling.hub import FILES
+from unshade.photo.write import write_photo
 from unshade.training.card import training_record
 from unshade.training.feed import Feed
 from unshade.training.state import Progress, State
 from unshade.training.step import Learner
 from unshade.training.task import Task, Tensors
-from unshade.write import write_photo
 
 CHECKPOINT = "checkpoint.pt"
 MAX_BAD_STEPS = 20

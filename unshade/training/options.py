@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from unshade.cli import number
+from unshade.cli.arguments import number
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:

@@ -14,8 +14,8 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from unshade.errors import TrainingError
 from unshade.files import atomic
-from unshade.hub import FORMAT_VERSION
-from unshade.model import FieldModel
+from unshade.modeling.base import FieldModel
+from unshade.modeling.hub import FORMAT_VERSION
 from unshade.training.task import Recipe
 
 

@@ -10,13 +10,13 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unshade.model import FieldModel
-from unshade.photo import Pixels
-from unshade.sources import DataSource
-from unshade.training.cache import Example
+from unshade.data.cache import Example
+from unshade.data.sources import DataSource
+from unshade.modeling.base import FieldModel
+from unshade.photo.pixels import Pixels
+from unshade.synthesis.augment import Rng
 
 Tensors = dict[str, Tensor]
-Rng = np.random.Generator
 
 
 @dataclass(frozen=True)

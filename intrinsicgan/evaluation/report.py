@@ -1,0 +1,71 @@
+"""Scores a model beside the baselines that need no learning."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from tqdm import tqdm
+
+from intrinsicgan.evaluation import metrics
+from intrinsicgan.model import IntrinsicGAN
+from intrinsicgan.training import data
+from unshade.data.sources import DataSource, Record
+from unshade.errors import DataError
+from unshade.evaluation.metrics import mse
+from unshade.evaluation.report import Report
+from unshade.photo.color import decode, encode
+from unshade.photo.pixels import Pixels
+
+Method = Callable[[Pixels], metrics.Layers]
+"""From a linear image to its layers."""
+
+
+def _score_layers(report: Report, methods: dict[str, Method], record: Record, mit: bool) -> None:
+    truth = data.truth(record.decode())
+    if not truth.mask.any():
+        raise DataError(f"{record.name}: its albedo is black everywhere")
+    target = truth.albedo, truth.shading
+    for name, method in methods.items():
+        layers = method(truth.image)
+        scores = metrics.scores(layers, target, truth.mask, mit)
+        report.add(name, record.name, scores)
+        if name == "model":
+            albedo, shading = (x * truth.mask[..., None] for x in layers)
+            pictures = [
+                metrics.scaled(albedo, target[0]),
+                target[0],
+                metrics.scaled(shading, target[1]),
+                target[1],
+            ]
+            report.add_case(-scores["albedo si-MSE"], [truth.image, *pictures])
+
+
+def _score_twins(report: Report, methods: dict[str, Method], record: Record) -> None:
+    """How far apart the albedos of a photo and its shadow-free twin are, in sRGB."""
+    photos = list(record.decode().values())
+    for name, method in methods.items():
+        albedos = [encode(method(decode(photo))[0], np.float32) for photo in photos]
+        report.add(name, record.name, {"albedo twin MSE": mse(*albedos)})
+        if name == "model":
+            report.add_case(-mse(*albedos), [*photos, *albedos])
+
+
+def score_source(model: IntrinsicGAN, location: str) -> Report:
+    def learnt(image: Pixels) -> metrics.Layers:
+        parts = model.decompose(encode(image, np.float32))
+        return parts.albedo, parts.shading
+
+    methods: dict[str, Method] = {
+        name: partial(metrics.power_rule, power=power) for name, power in metrics.BASELINES.items()
+    }
+    methods["model"] = learnt
+    kind, records = data.records(DataSource.parse(location, data.KEYS), "test")
+    if kind in ("renders", "textures"):
+        raise DataError(f"{location} is for training; score on Sintel, MIT, layers or shadow pairs")
+    report = Report()
+    for record in tqdm(records, unit=" images", leave=False, disable=None):
+        if kind == "twins":
+            _score_twins(report, methods, record)
+        else:
+            _score_layers(report, methods, record, mit=kind == "mit")
+    return report

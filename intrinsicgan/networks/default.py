@@ -1,0 +1,48 @@
+"""The default network. It predicts log shading, and shading's share of the finest detail."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from intrinsicgan.layers import log_grey
+from unshade.modeling.backbone import (
+    Backbone,
+    DetailHead,
+    centred_log,
+    contiguous_float,
+    conv,
+    dilated_blocks,
+    upsample,
+    zero_init,
+)
+from unshade.photo.color import to_linear
+
+RULE = 0.7
+"""Before training, shading is grey to this power: a rule that is hard to beat."""
+
+
+class ShadingNetwork(nn.Module):
+    def __init__(self, encoder: str) -> None:
+        super().__init__()
+        width = Backbone.channels
+        self.backbone = Backbone(encoder)
+        self.blocks = dilated_blocks(width, 4)
+        self.coarse = zero_init(conv(width, 5))
+        self.detail = DetailHead(width, 4, 4)
+
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        image = contiguous_float(image)
+        features = F.relu(self.blocks(self.backbone(image)))
+        grey = log_grey(to_linear(image))
+        level = grey.mean((2, 3), keepdim=True)
+        broad, near = (upsample(F.avg_pool2d(grey, size), image) for size in (4, 2))
+
+        # Each octave of the image is shared out between the layers, and then corrected.
+        colour, brightness, share = contiguous_float(self.coarse(features)).split([3, 1, 1], 1)
+        coarse = upsample(0.3 * colour + brightness, image) + RULE * (broad - level) + level + 1.2
+        coarse = coarse + (RULE + upsample(share, image)) * (near - broad)
+        seen = torch.cat([centred_log(image), 3 * (grey - broad)], 1)
+        fine, fine_share = self.detail(features, seen).split([3, 1], 1)
+        fine_share = (fine_share + upsample(share, image)).sigmoid()
+        fine = 0.2 * fine + 0.8 * fine.mean(1, keepdim=True)
+        return {"log_shading": coarse + fine + fine_share * (grey - near), "share": fine_share}

@@ -1,0 +1,35 @@
+"""The generator of Wang and Chen. docs/papers.md maps each statement to this code."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from unshade.modeling.backbone import conv
+from unshade.photo.color import to_linear
+
+
+class ResidualBlock(nn.Sequential):
+    def __init__(self, width: int) -> None:
+        super().__init__(
+            conv(width, width),
+            nn.BatchNorm2d(width),
+            nn.ReLU(),
+            conv(width, width),
+            nn.BatchNorm2d(width),
+        )
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.relu(input + super().forward(input))
+
+
+class PaperNetwork(nn.Module):
+    """Ten residual blocks from the linear image to its shading, at the image's own size."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        blocks = (ResidualBlock(width) for _ in range(10))
+        self.layers = nn.Sequential(conv(3, width), nn.ReLU(), *blocks, conv(width, 3))
+
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        shading = F.softplus(self.layers(to_linear(image)).float()) + 1e-3
+        return {"log_shading": shading.log(), "share": torch.zeros_like(shading[:, :1])}

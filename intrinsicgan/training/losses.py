@@ -1,0 +1,74 @@
+"""The paper's data and gradient losses, and their form for mixed data of unknown scale."""
+
+import torch
+from torch import Tensor
+
+from intrinsicgan.outputs import LAYERS
+from unshade.photo.color import to_linear
+
+
+def estimates(output: dict[str, Tensor], batch: dict[str, Tensor]) -> list[Tensor]:
+    """Albedo and shading, raised to each sample's power as its targets are."""
+    log_shading = output["log_shading"]
+    log_albedo = torch.log(to_linear(batch["image"].contiguous()) + 1e-5) - log_shading
+    return [(batch["power"] * log.clamp(max=3)).exp() for log in (log_albedo, log_shading)]
+
+
+def _per_image(values: Tensor, known: Tensor) -> Tensor:
+    total = (values * known).mean((1, 2, 3), keepdim=True)
+    return total / (known.mean((1, 2, 3), keepdim=True) + 0.01)
+
+
+def _gradient_error(error: Tensor, known: Tensor) -> Tensor:
+    down = _per_image(error.diff(dim=2).square(), known[:, :, 1:] * known[:, :, :-1])
+    return down + _per_image(error.diff(dim=3).square(), known[..., 1:] * known[..., :-1])
+
+
+def _hue(log: Tensor) -> Tensor:
+    return log - log.mean(1, keepdim=True)
+
+
+def paper_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Scale-sensitive L2 on both layers, and on their gradients."""
+    known = batch["known"]
+    errors = [x - batch[name] for name, x in zip(LAYERS, estimates(output, batch), strict=True)]
+    return {
+        "data": torch.stack([_per_image(error.square(), known).mean() for error in errors]).sum(),
+        "gradient": torch.stack([_gradient_error(error, known).mean() for error in errors]).sum(),
+    }
+
+
+def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The same two after each layer's best scale, with a weaker pull to albedo's absolute level."""
+    known, layers = batch["known"].contiguous(), estimates(output, batch)
+
+    def root(error: Tensor) -> Tensor:
+        return (error + 1e-4).sqrt().mean()  # So that no hard image drowns out the rest.
+
+    data, gradient = [], []
+    for name, estimate in zip(LAYERS, layers, strict=True):
+        target = batch[name].contiguous()
+        target = 0.5 * target / (_per_image(target.square(), known) + 1e-4).sqrt()
+        scale = _per_image(estimate * target, known) / (_per_image(estimate.square(), known) + 1e-6)
+        error = scale * estimate - target
+        data.append(root(_per_image(error.square(), known)))
+        gradient.append(root(_gradient_error(error, known)))
+    albedo = layers[0]
+    level = _per_image(albedo - batch["albedo"].contiguous(), known).abs().mean()
+    # The shadowed photo follows its twin, never the reverse: a flat albedo would please both.
+    twin = albedo.detach().roll(1, 0)
+
+    def apart(error: Tensor) -> Tensor:
+        return (batch["twin"] * (error.square().mean((1, 2, 3), True) + 1e-4).sqrt()).mean()
+
+    # A shadow's tint is small beside its depth, yet it is all that the eye sees once that is gone.
+    tint = _hue(torch.log(layers[1] + 0.02) - torch.log(batch["shading"].contiguous() + 0.02))
+    tint = tint - (tint * known).mean((2, 3), keepdim=True) / (known.mean((2, 3), True) + 1e-4)
+    casts = apart(_hue(torch.log((albedo + 0.1) / (twin + 0.1))))
+    return {
+        "colour": 3 * (root(_per_image(tint.square(), known)) + casts),
+        "data": torch.stack(data).sum(),
+        "gradient": 0.7 * torch.stack(gradient).sum(),
+        "level": 0.3 * level,
+        "twins": 2.5 * apart(albedo - twin),
+    }

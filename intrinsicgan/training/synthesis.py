@@ -1,0 +1,165 @@
+"""Training examples from each kind of data."""
+
+import cv2
+import numpy as np
+
+from intrinsicgan.training.data import Truth
+from unshade.data.cache import Example
+from unshade.photo.color import encode, to_linear
+from unshade.photo.pixels import Pixels, as_type
+from unshade.synthesis import paint
+from unshade.synthesis.augment import (
+    Rng,
+    Texture,
+    colour_matrix,
+    log_uniform,
+    random_view,
+    scale_channels,
+    smooth_noise,
+    spread,
+    tint,
+)
+from unshade.synthesis.pages import random_page
+from unshade.synthesis.shade import dappled_matte, drifting_light, light_left, random_matte
+from unshade.synthesis.views import random_crop, softened
+
+Sample = dict[str, Pixels]
+GAMMA = 1 / 2.2
+
+
+def sample(
+    image: Pixels, albedo: Pixels, shading: Pixels, known: Pixels, power: float, twin: bool = False
+) -> Sample:
+    """`albedo` and `shading` hold where `known` is 1, and are compared raised to `power`.
+
+    A `twin` has the same albedo as the sample before it in the batch.
+    """
+    numbers = {"power": power, "twin": twin}
+    return {
+        "image": image,
+        "albedo": albedo,
+        "shading": shading,
+        "known": np.atleast_3d(known).astype(np.float32),
+        **{name: np.full((1, 1, 1), value, np.float32) for name, value in numbers.items()},
+    }
+
+
+def _photographed(
+    rng: Rng, albedo: Pixels, shading: Pixels, known: Pixels, power: float, rolled: float = 0.5
+) -> Sample:
+    """Set an exposure, clip and round as a camera does."""
+    seen = (albedo[::4, ::4] * shading[::4, ::4])[known[::4, ::4] > 0.5]
+    bright = np.percentile(seen, rng.uniform(96, 100)) if seen.size else 1
+    shading = shading * np.float32(log_uniform(rng, 0.3, 1.05) / (bright + 1e-6))
+    if power < 0.5 and rng.random() < rolled:
+        # Cameras roll highlights off toward white. That is the light's doing, so it is shading.
+        light = albedo * shading * np.float32(rng.uniform(1, 3))
+        light += spread(
+            rng.uniform(0, 0.5) * (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) - 0.25).clip(min=0)
+        )
+        shading = light / np.sqrt(1 + light * light) / (albedo + 1e-4)
+    shading = np.minimum(shading, 1 / np.maximum(albedo, 0.02))
+    image = as_type(encode(albedo * shading, np.uint8), np.float32)
+    return sample(image, cv2.pow(albedo, power), cv2.pow(shading, power), known, power)
+
+
+def _shadow(rng: Rng, side: int) -> Pixels:
+    """The linear light left by something out of frame, which sometimes hides nearly all of it."""
+    matte = dappled_matte(rng, side) if rng.random() < 0.2 else random_matte(rng, side, 0.05)
+    return light_left(rng, 1 - matte if rng.random() < 0.3 else matte, rng.random() < 0.4)
+
+
+def from_page(rng: Rng, side: int, picture: Texture) -> Sample:
+    """A flat page, on which everything printed is albedo and every shadow is shading."""
+    albedo = to_linear(random_page(rng, side, picture).clip(0.06, 0.97))
+    shading = drifting_light(rng, side, rng.uniform(0, 0.35), 0.02)
+    shading = shading * _shadow(rng, side) if rng.random() < 0.8 else shading
+    # Rolling off a sheet of paper would put its print in the shading.
+    return _photographed(rng, albedo, shading, np.ones((side, side), np.float32), GAMMA, rolled=0)
+
+
+def from_render(rng: Rng, render: Example, side: int, picture: Texture | None) -> Sample:
+    """Paint and light a crop anew."""
+    view = random_crop(rng, render, side, "lights", "surfaces", "colours")
+    lights, surfaces, studio = view.buffers["lights"], view.buffers["surfaces"], view.studio
+    solid, work = paint.solid(surfaces), len(surfaces)
+    albedo = paint.paint(rng, surfaces, picture, view.buffers.get("colours")) * solid
+    if picture and rng.random() < 0.4:
+        albedo = paint.hang_picture(rng, albedo, surfaces, picture())
+    if rng.random() < 0.2:
+        albedo = paint.daub(rng, albedo, surfaces)
+    shading = paint.illuminate(rng, lights, 0.15 if studio else 0.55)
+    if not studio and rng.random() < 0.15:
+        shading *= _shadow(rng, work)
+    if rng.random() < 0.15:  # Relief too fine to have been modelled.
+        relief = np.exp(
+            rng.uniform(0, 0.15) * smooth_noise(rng, work, int(rng.integers(side // 8, side // 2)))
+        )
+        shading *= spread(relief)
+    albedo, shading, solid = softened(rng, side, albedo, shading, solid)
+    known = solid[..., 0] > 0.95
+    if not studio and rng.random() < 0.35:
+        return _photographed(rng, *_graded(rng, albedo, shading), known, 1.0)
+    # Raising both layers to one power keeps their product exact and mimics other tone curves.
+    tone = rng.uniform(0.85 if studio else 0.7, 1.1)
+    power = 1.0 if studio else GAMMA / tone
+    made = _photographed(rng, cv2.pow(albedo, tone), cv2.pow(shading, tone), known, power)
+    if picture and not studio and not known.all():  # Something to see where the sky would be.
+        beyond = (1 - solid) * (1 - made["known"]) * cv2.resize(picture(), (side, side))
+        made["image"] = np.minimum(made["image"] + beyond, 1)
+    return made
+
+
+def _graded(rng: Rng, albedo: Pixels, shading: Pixels) -> tuple[Pixels, Pixels]:
+    """Layers as a film's passes are stored: each with a curve of its own, and the light clipped."""
+    white = float(np.percentile(shading[::4, ::4], rng.uniform(75, 100))) + 1e-6
+    shading = cv2.pow(np.minimum(shading / white, 1), rng.uniform(0.3, 0.75))
+    return cv2.pow(albedo, rng.uniform(0.4, 0.7)), shading
+
+
+def from_truth(rng: Rng, truth: Truth, side: int, encoded: bool) -> Sample:
+    """A crop in new colours, so that a few frames are not learnt by heart."""
+    layers = [truth.albedo, truth.shading, truth.mask.astype(np.float32)]
+    albedo, shading, known = random_view(rng, layers, side, 0.35 if encoded else 0.6)
+    matrix = colour_matrix(rng, rng.uniform(0.5, 1.5), rng.choice([0.15, 1.5])) * rng.uniform(
+        0.75, 1.15
+    )
+    albedo = cv2.pow(cv2.transform(albedo, matrix).clip(0, 1), rng.uniform(0.75, 1.3))
+    shading = cv2.pow(shading, rng.uniform(0.75, 1.25))
+    # Sintel's frames pass for sRGB photos, and also for linear values, as they are scored.
+    power = GAMMA if encoded and rng.random() < 0.5 else 1.0
+    return _photographed(
+        rng, cv2.pow(albedo, 1 / power), cv2.pow(shading, 1 / power), known > 0.95, power
+    )
+
+
+def paper_patch(rng: Rng, truth: Truth, side: int) -> Sample:
+    """The paper's augmentation: scale 0.8 to 1.2, up to 15 degrees of turn, and a mirror."""
+    size = np.array(truth.mask.shape[::-1])
+    margin = np.minimum(side / 2, size / 2)
+    centre = rng.uniform(margin, size - margin)
+    warp = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(-15, 15), rng.uniform(0.8, 1.2))
+    warp[:, 2] -= centre
+    warp[0] *= rng.choice([-1, 1])
+    warp[:, 2] += side / 2
+    layers = truth.albedo, truth.shading, truth.mask.astype(np.float32)
+    albedo, shading, known = (cv2.warpAffine(x, warp, (side, side)) for x in layers)
+    return sample(encode(albedo * shading, np.float32), albedo, shading, known > 0.99, 1.0)
+
+
+def twins(rng: Rng, shadowed: Pixels | None, free: Pixels, side: int) -> list[Sample]:
+    """Two photos of one scene. Neither albedo is known, but they are the same.
+
+    If there is no shadowed photo, one is made.
+    """
+    if shadowed is None:
+        (free,) = random_view(rng, [free], side, 0.5)
+        views = [free, free * cv2.pow(_shadow(rng, side), GAMMA)]
+    else:
+        views = random_view(rng, [free, shadowed], side, 0.5)
+    colour = tint(rng, 0.04) * np.float32(rng.uniform(0.85, 1.3))
+    views = [scale_channels(x, colour).clip(0, 1) for x in views]
+    nothing = np.zeros_like(views[0])
+    return [
+        sample(x, nothing, nothing, nothing[..., 0], GAMMA, bool(i)) for i, x in enumerate(views)
+    ]

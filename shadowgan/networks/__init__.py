@@ -1,0 +1,1 @@
+"""The generators of both presets, and the discriminator."""

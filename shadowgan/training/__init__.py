@@ -1,0 +1,1 @@
+"""Data, losses and recipes for the shadow remover."""

@@ -1,0 +1,142 @@
+"""The default preset's examples: real pairs, and what sunlit pavement alone does not teach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+
+from shadowgan.training.synthesis import lighting, objects
+from shadowgan.training.synthesis.rendered import is_sunny, rendered_pair
+from unshade.photo.pixels import Pixels, as_type
+from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
+from unshade.synthesis.pages import random_page
+from unshade.synthesis.paint import TILE
+from unshade.synthesis.shade import dappled_matte, penumbra, random_matte
+from unshade.synthesis.views import View
+
+
+@dataclass(frozen=True)
+class Mixer:
+    """Makes one input and its target. Each callable gives a new random draw from the data."""
+
+    rng: Rng
+    side: int
+    pair: Callable[[], list[Pixels]]
+    ground: Callable[..., Pixels]
+    """The target of a pair: nearly always a floor or a wall. It may be given another side."""
+    texture: Callable[..., Pixels]
+    """That, or a view of a photo."""
+    render: Callable[[], View] | None
+    photo: Callable[[], Pixels] | None
+    """A whole photo with no shadow to remove."""
+    cutout: Callable[[], Pixels] | None
+
+    def example(self) -> list[Pixels]:
+        makers = self._real, self._scene, self._street, self._page, self._traced
+        return makers[self.rng.choice(len(makers), p=[0.45, 0.16, 0.08, 0.13, 0.18])]()
+
+    def _chance(self, share: float) -> bool:
+        return self.rng.random() < share
+
+    def _things(self, most: int, horizon: float = 0.0) -> tuple[list[objects.Thing], Pixels]:
+        """Some objects, and the shape of the shadows that one sun would give them."""
+        rng, things, shade = self.rng, [], np.zeros((self.side, self.side), np.float32)
+        sun = np.array([rng.normal(0, 1), rng.choice([-1, 1]) * log_uniform(rng, 0.15, 1.8)])
+        for _ in range(rng.integers(1, most + 1)):
+            if self.cutout and self._chance(0.78):
+                thing, shape = objects.stand(rng, self.cutout(), self.side, sun, horizon)
+                shade = np.maximum(shade, shape)
+            else:
+                thing = objects.made_up_thing(rng, self.side, self.texture)
+            things.append(thing)
+        return things, shade
+
+    def _matte(self, softest: float, dappled: float) -> Pixels:
+        if self._chance(dappled):
+            return dappled_matte(self.rng, self.side)
+        if self._chance(0.35):
+            return lighting.real_matte(*self.pair())
+        return random_matte(self.rng, self.side, softest)
+
+    def _marked(self, share: float, *images: Pixels) -> list[Pixels]:
+        return objects.add_markings(self.rng, [*images]) if self._chance(share) else [*images]
+
+    def _real(self) -> list[Pixels]:
+        image, target = self.pair()
+        if self._chance(0.35):
+            image = lighting.restyle_shadow(self.rng, image, target)
+        things = self._things(3)[0] if self._chance(0.18) else []
+        pair = [objects.paste(x, things) for x in self._marked(0.15, image, target)]
+        return lighting.other_camera(self.rng, pair)
+
+    def _scene(self) -> list[Pixels]:
+        """A shadow that falls across everything, or none."""
+        rng, wall = self.rng, self._chance(0.2)
+        surface = objects.plain_wall(rng, self.ground()) if wall else self.texture()
+        things = self._things(2)[0] if self._chance(0.35) else []
+        things += [objects.sky(rng, self.side)] if self._chance(0.08) else []
+        (surface,) = self._marked(0.25, surface)
+        (target,) = lighting.other_camera(rng, [objects.paste(surface, things)])
+        if self._chance(0.22):
+            return [target, target]
+        outdoors = self._chance(0.3 if wall else 0.85)
+        matte = self._matte(0.02, 0.1) if outdoors else self._matte(0.05, 0)
+        return [lighting.cast_shadow(rng, target, matte, outdoors), target]
+
+    def _beyond(self) -> Pixels:
+        """What lies beyond the ground: a photo, or a sky."""
+        rng, side = self.rng, self.side
+        if self.photo is None:
+            return objects.sky(rng, side)[0]
+        photo = cv2.resize(cv2.resize(self.photo(), (2 * side, 2 * side)), (side, side))
+        return as_type(cv2.flip(photo, 1) if self._chance(0.5) else photo, np.float32)
+
+    def _distance(self, horizon: float) -> objects.Thing:
+        rng, side = self.rng, self.side
+        line = side * (horizon + rng.uniform(0, 0.05) * smooth_noise(rng, side, 4)[0])
+        return self._beyond(), (line - np.arange(side, dtype=np.float32)[:, None]).clip(0, 1)
+
+    def _street(self) -> list[Pixels]:
+        """Objects that stand on receding ground, which alone is in their shadows."""
+        rng, side = self.rng, self.side
+        horizon = rng.uniform(0.2, 0.65) if self._chance(0.6) else 0.0
+
+        def receding(image: Pixels) -> Pixels:
+            corners = side * np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+            seen = side * np.array([[0, horizon], [1, horizon], [1 + horizon, 1], [-horizon, 1]])
+            warp = cv2.getPerspectiveTransform(corners, seen.astype(np.float32))
+            return cv2.warpPerspective(image, warp, (side, side), borderMode=cv2.BORDER_REFLECT)
+
+        things, shade = self._things(4, horizon)
+        matte = penumbra(rng, shade, 0.008)
+        if self._chance(0.6):
+            matte = np.maximum(matte, receding(self._matte(0.015, 0.45)))
+        (ground,) = lighting.other_camera(rng, [receding(*self._marked(0.3, self.ground()))])
+        things = [self._distance(horizon), *things] if horizon else things
+        shaded = lighting.cast_shadow(rng, ground, matte, True)
+        return [objects.paste(x, things) for x in (shaded, ground)]
+
+    def _traced(self) -> list[Pixels]:
+        """A rendered scene, most often one in the sun; or a drawn street, if there is none."""
+        if self.render is None:
+            return self._street()
+        for _ in range(4):
+            if is_sunny(view := self.render()):
+                break
+        backdrop = objects.sky(self.rng, self.side)[0] if self._chance(0.4) else self._beyond()
+        tile, ground = partial(self.texture, TILE), partial(self.ground, TILE)
+        pair = rendered_pair(self.rng, view, self.side, tile, ground, backdrop.clip(0, 1))
+        return lighting.other_camera(self.rng, pair)
+
+    def _page(self) -> list[Pixels]:
+        rng = self.rng
+        target = lighting.sloping_light(rng, random_page(rng, self.side, self.texture))
+        if self._chance(0.08):
+            return [target, target]
+        image = lighting.cast_shadow(rng, target, self._matte(0.08, 0), False)
+        if self._chance(0.35):
+            faint = rng.uniform(0.2, 0.7) * self._matte(0.08, 0)
+            image = lighting.cast_shadow(rng, image, faint, False)
+        return [lighting.uneven_light(rng, image) if self._chance(0.5) else image, target]

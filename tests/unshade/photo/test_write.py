@@ -1,0 +1,123 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made import PROFILES, distance, encoded, photo, python, save
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
+from unshade import PhotoError
+from unshade.photo.read import read_photo
+from unshade.photo.write import write_photo
+
+TAKEN = "2020:01:02 03:04:05"
+
+
+def phone_photo():
+    exif = Image.Exif()
+    exif.update({Base.Orientation: 6, Base.Make: "Acme"})
+    exif[IFD.Exif] = {Base.DateTimeOriginal: TAKEN, Base.FNumber: 1.8, Base.MakerNote: b"secret"}
+    exif[IFD.GPSInfo] = {1: "N", 27: b"secret"}
+    thumbnail = encoded(photo(8, 8), "JPEG", comment=b"secret")
+    options = {"exif": exif.tobytes() + thumbnail, "icc_profile": PROFILES["p3"], "xmp": b"secret"}
+    return encoded(photo(), "JPEG", dpi=(300, 300), **options)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".PNG", ".tif", ".webp", ".avif"])
+def test_camera_data_stay_and_the_position_goes(shadow, tmp_path, suffix):
+    path = shadow.remove(phone_photo()).save(tmp_path / f"out{suffix}")
+    image = Image.open(path)
+    exif = image.getexif()
+    assert image.size == (120, 160) and exif.get(Base.Orientation, 1) == 1
+    assert exif[Base.Make] == "Acme"
+    assert exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] == TAKEN
+    assert float(exif.get_ifd(IFD.Exif)[Base.FNumber]) == pytest.approx(1.8)
+    assert image.info["icc_profile"] == PROFILES["p3"]
+    assert IFD.GPSInfo not in exif and b"secret" not in path.read_bytes()
+    assert TAKEN.encode() in read_photo(path).exif
+    if suffix in (".jpg", ".PNG", ".tif"):
+        assert round(image.info["dpi"][0]) == 300
+
+
+@given(
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.integers(1, 4),
+    st.sampled_from([np.uint8, np.uint16]),
+    st.sampled_from([".png", ".tif"]),
+)
+def test_strength_zero_round_trips_exactly(
+    shadow, tmp_path_factory, height, width, channels, dtype, suffix
+):
+    shape = (height, width, channels)[: 2 + (channels > 1)]
+    pixels = np.random.default_rng(1).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    result = shadow.remove(pixels, strength=0)
+    assert result.array.dtype == dtype and np.array_equal(result.array, pixels)
+    path = result.save(tmp_path_factory.mktemp("out") / f"a{suffix}")
+    assert np.array_equal(read_photo(path).array, pixels)
+
+
+@pytest.mark.parametrize("quality", [50, 80, 96])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_jpeg_keeps_its_quality(shadow, tmp_path, quality, mode):
+    data = encoded(Image.fromarray(photo(300, 400)).convert(mode), "JPEG", quality=quality)
+    path = shadow.remove(data).save(tmp_path / "out.jpg")
+    assert Image.open(path).quantization == Image.open(io.BytesIO(data)).quantization
+    assert Image.open(path).mode == mode
+    assert 0.7 < path.stat().st_size / len(data) < 1.3
+
+
+def test_lossless_webp_stays_lossless(tmp_path):
+    path = write_photo(read_photo(encoded(photo(), "WEBP", lossless=True)), tmp_path / "a.webp")
+    assert distance(read_photo(path).pixels, photo()) == 0
+
+
+def test_transparency_becomes_white_in_a_jpeg(tmp_path):
+    path = write_photo(read_photo(np.zeros((16, 16, 4), np.uint8)), tmp_path / "a.jpg")
+    assert read_photo(path).pixels.min() == 255
+
+
+def test_refusals_leave_nothing_behind(shadow, tmp_path):
+    source = save(tmp_path / "a.png", photo())
+    result, before = shadow.remove(source), source.read_bytes()
+    for name, cause in {
+        "a.png": "overwrite the original",
+        "b.heic": "must end in",
+        "a.png/b.png": "cannot write",
+    }.items():
+        with pytest.raises(PhotoError, match=cause):
+            result.save(tmp_path / name)
+    assert list(tmp_path.iterdir()) == [source] and source.read_bytes() == before
+
+
+def test_a_full_disk_keeps_the_old_file(tmp_path):
+    script = """
+import resource, signal, sys
+import cv2
+import numpy as np
+from unshade import PhotoError
+from unshade.photo.write import write_photo
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+for path in sys.argv[1:]:
+    try:
+        write_photo(np.random.default_rng(0).integers(0, 255, (90, 90, 3), np.uint8), path)
+    except PhotoError as error:
+        print(error)
+"""
+    paths = [tmp_path / f"old.{suffix}" for suffix in ("bmp", "exr", "jpg", "png", "tif", "webp")]
+    for path in paths:
+        path.write_text("old")
+    assert python("-c", script, *paths).stdout.count("cannot write") == len(paths)
+    assert sorted(tmp_path.iterdir()) == paths and {path.read_bytes() for path in paths} == {b"old"}
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_another_reader_agrees_with_our_containers(tmp_path, dtype):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (9, 7, 3), dtype)
+    for name in ("a.png", "a.tif"):
+        path = write_photo(pixels, tmp_path / name)
+        assert np.array_equal(cv2.imread(path, cv2.IMREAD_UNCHANGED)[..., ::-1], pixels)

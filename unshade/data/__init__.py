@@ -1,0 +1,1 @@
+"""Finding and caching the examples of a data set."""

@@ -1,0 +1,1 @@
+"""The models' base classes, their backbone, and ONNX export."""

@@ -1,0 +1,212 @@
+"""The network that both default models share: a pretrained encoder under a dilated decoder."""
+
+from typing import Any
+
+import timm
+import torch
+import torch.nn.functional as F
+from timm.layers import BatchNormAct2d
+from timm.models.vision_transformer import Block
+from torch import Tensor, nn
+
+BLACK = 0.05
+"""Added before taking logarithms, so that noise in the darkest pixels does not dominate."""
+
+
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation)
+
+
+def zero_init(layer: nn.Conv2d) -> nn.Conv2d:
+    """Zero a layer, so that training starts from "change nothing"."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def channels_last(x: Tensor) -> Tensor:
+    """The memory layout in which convolutions are fastest."""
+    return x.contiguous(memory_format=torch.channels_last)
+
+
+def contiguous_float(x: Tensor) -> Tensor:
+    """Full precision, in the layout in which arithmetic on a few channels is fastest."""
+    return x.contiguous().float()
+
+
+def upsample(image: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(image, like.shape[2:], mode="bilinear")
+
+
+def centred_log(image: Tensor) -> Tensor:
+    """The image in units where light adds, and where exposure and white balance cancel."""
+    log = torch.log(image + BLACK)
+    return 2 * (log - log.mean((2, 3), keepdim=True))
+
+
+class DilatedBlock(nn.Module):
+    """The shadow paper's dilated residual block."""
+
+    def __init__(self, channels: int, dilation: int) -> None:
+        super().__init__()
+        self.wide = conv(channels, channels, dilation=dilation)
+        self.near = zero_init(conv(channels, channels))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.near(self.wide(x).relu_()).add_(x)
+
+
+def dilated_blocks(channels: int, *dilations: int) -> nn.Sequential:
+    return nn.Sequential(*(DilatedBlock(channels, dilation) for dilation in dilations))
+
+
+class FrozenDepthwise(nn.Module):
+    """Avoids two slow CPU kernels, which together would take half of each training step.
+
+    They are the gradient of depthwise weights, and strided depthwise layers in bfloat16.
+    A recipe for a GPU thaws the weights.
+    """
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.requires_grad_(False).weight, layer.bias
+        self.stride, self.padding, self.dilation = layer.stride, layer.padding, layer.dilation
+        self.groups = layer.groups
+
+    def forward(self, x: Tensor) -> Tensor:
+        settings: Any = (
+            self.weight,
+            self.bias,
+            self.stride,
+            self.padding,
+            self.dilation,
+            self.groups,
+        )
+        if self.stride == (1, 1) or not x.is_cpu:
+            return F.conv2d(x, *settings)
+        with torch.autocast(x.device.type, enabled=False):
+            return F.conv2d(x.float(), *settings).to(x.dtype)
+
+
+class InPlaceNorm(BatchNormAct2d):
+    """Overwrites its input when nothing is being learnt, which spares most of its cost."""
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training or not torch.is_inference_mode_enabled():
+            return super().forward(x)
+        scale = self.weight * (self.running_var + self.eps).rsqrt()
+        shift = self.bias - self.running_mean * scale
+        return self.act(torch.addcmul(shift[:, None, None], x, scale[:, None, None], out=x))
+
+
+class Level(nn.Module):
+    """Doubles the resolution, adding the encoder's features, the image and a whole-scene vector."""
+
+    def __init__(self, below: int, skip: int, scene: int, channels: int, *dilations: int) -> None:
+        super().__init__()
+        self.below = conv(below, channels, 1)
+        self.skip = nn.Sequential(conv(skip, channels, 1), nn.BatchNorm2d(channels))
+        self.image = conv(3, channels)
+        self.scene = conv(scene, channels, 1)
+        self.mix = conv(channels, channels)
+        self.blocks = dilated_blocks(channels, *dilations)
+
+    def forward(self, below: Tensor, skip: Tensor, image: Tensor, scene: Tensor) -> Tensor:
+        x = F.interpolate(self.below(below) + self.scene(scene), scale_factor=2)
+        return self.blocks(self.mix(self.image(image).add_(x).add_(self.skip(skip)).relu_()))
+
+
+class Context(nn.Module):
+    """Self-attention over the frame, so that each patch is judged beside all the others."""
+
+    def __init__(self, channels: int, deepest: int, width: int = 128, depth: int = 2) -> None:
+        super().__init__()
+        self.local, self.deep = conv(channels, width), conv(deepest, width, 1)
+        self.blocks = nn.Sequential(
+            *(Block(width, num_heads=4, qk_norm=True) for _ in range(depth)),
+            nn.LayerNorm(width),
+        )
+        self.out = zero_init(conv(width, channels, 1))
+
+    def forward(self, x: Tensor, deepest: Tensor) -> Tensor:
+        grid = self.local(x) + F.interpolate(self.deep(deepest), scale_factor=2)
+        return x + self.out(self.blocks(grid.flatten(2).mT).mT.reshape(grid.shape))
+
+
+class Backbone(nn.Module):
+    """Maps sRGB images, whose sides are multiples of 32, to features at a quarter size."""
+
+    channels = 32
+
+    def __init__(self, encoder: str, context: bool = False) -> None:
+        super().__init__()
+        self.name = encoder
+        self.encoder = self.build_encoder(pretrained=False)
+        for name, layer in list(self.encoder.named_modules()):
+            if type(layer) is nn.Conv2d and layer.groups > 1:
+                self.encoder.set_submodule(name, FrozenDepthwise(layer))
+            elif type(layer) is BatchNormAct2d and encoder.startswith("mobilenetv3"):
+                layer.__class__ = InPlaceNorm  # There, nothing else reads a norm's input.
+        *skips, deepest = self.encoder.feature_info.channels()  # type: ignore[operator,union-attr]
+        self.neck = nn.Sequential(conv(deepest, 96, 1), nn.BatchNorm2d(96), DilatedBlock(96, 2))
+        self.scene = nn.Sequential(conv(96, 96, 1), nn.ReLU())
+        self.levels = nn.ModuleList(
+            [
+                Level(96, skips[2], 96, 80, 2, 4),
+                Level(80, skips[1], 96, 64, 2),
+                Level(64, skips[0], 96, self.channels, 2),
+            ]
+        )
+        self.context = Context(80, deepest) if context else None
+
+    def build_encoder(self, pretrained: bool) -> nn.Module:
+        return timm.create_model(
+            self.name, pretrained, features_only=True, out_indices=(1, 2, 3, 4)
+        )
+
+    def load_imagenet(self) -> None:
+        """Download the encoder's pretrained weights: the start of a new training run."""
+        self.encoder.load_state_dict(self.build_encoder(pretrained=True).state_dict())
+
+    def freeze(self, stages: int) -> None:
+        """Stop training every weight that the encoder's first `stages` outputs depend on."""
+        weights = [weight for weight in self.encoder.parameters() if weight.requires_grad]
+        training, probe = self.encoder.training, weights[0].new_zeros(1, 3, 64, 64)
+        features = self.encoder.eval()(probe)[stages - 1]
+        gradients = torch.autograd.grad(features.sum(), weights, allow_unused=True)
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight.requires_grad_(gradient is None)
+        self.encoder.train(training)
+
+    def forward(self, image: Tensor) -> Tensor:
+        *skips, deepest = self.encoder(channels_last((image - 0.45) / 0.225))
+        x = self.neck(deepest)
+        scene = self.scene(x.mean((2, 3), keepdim=True))
+        log = centred_log(image)
+        for level, skip, stride in zip(self.levels, reversed(skips), (16, 8, 4), strict=True):
+            x = level(x, skip, channels_last(F.avg_pool2d(log, stride)), scene)
+            if self.context is not None and stride == 16:
+                x = self.context(x, deepest)
+        return x
+
+
+class DetailHead(nn.Module):
+    """Turns quarter-size features and full-size images into full-size maps.
+
+    It works at half size on 2x2 blocks of pixels, which keeps edges sharp at a quarter of the cost.
+    """
+
+    def __init__(self, features: int, images: int, outputs: int, channels: int = 32) -> None:
+        super().__init__()
+        self.features = conv(features, channels, 1)
+        self.images = nn.Conv2d(images, channels, 4, stride=2, padding=1)
+        self.mix = conv(channels, channels)
+        self.out = zero_init(conv(channels, 4 * outputs))
+
+    def forward(self, features: Tensor, images: Tensor) -> Tensor:
+        x = F.interpolate(self.features(features), scale_factor=2)
+        x = self.images(channels_last(images)).add_(x).relu_()
+        return F.pixel_shuffle(contiguous_float(self.out(x + self.mix(x).relu_())), 2)

@@ -1,0 +1,1 @@
+"""Reading, converting and writing photos at full size."""

@@ -1,0 +1,25 @@
+"""Reading a mask that says where a photo may change."""
+
+import os
+
+import cv2
+import numpy as np
+
+from unshade.errors import PhotoError
+from unshade.photo.pixels import Photo, Pixels, white
+from unshade.photo.read import Source, read_photo
+
+
+def read_mask(source: Source, photo: Photo) -> Pixels:
+    """One plane at the photo's size. Strokes on a clear layer count whatever their colour."""
+    if isinstance(source, np.ndarray) and source.dtype.kind in "iu" and not (source >> 1).any():
+        source = source.astype(bool)  # Zeros and ones.
+    mask = read_photo(source, None if isinstance(source, str | os.PathLike) else "the mask")
+    clear = mask.alpha is not None and mask.alpha.min() < white(mask.alpha.dtype)
+    plane = mask.alpha if clear and mask.alpha is not None else mask.pixels.max(2, keepdims=True)
+    (rows, columns), (height, width) = plane.shape[:2], photo.pixels.shape[:2]
+    if abs(rows * width - columns * height) > max(width, height, rows, columns):
+        raise PhotoError(
+            f"the mask is {columns}x{rows}, another shape than the {width}x{height} photo"
+        )
+    return cv2.resize(plane, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)[..., None]

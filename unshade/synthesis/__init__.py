@@ -1,0 +1,1 @@
+"""Random crops, shadows, pages and paint, from which training examples are made."""
