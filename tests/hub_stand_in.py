@@ -5,7 +5,6 @@ import hashlib
 import json
 import re
 import threading
-from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -22,25 +21,48 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         hub, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
         if self.path == "/api/repos/create":
-            request = json.loads(body)
-            hub.created.append(request)
-            prefix = "spaces/" if request.get("type") == "space" else ""
-            return self.reply(
-                {"url": f"{hub.url}/{prefix}{request['organization']}/{request['name']}"}
-            )
-        if "/preupload/" in self.path:
-            plain = {"uploadMode": "regular", "shouldIgnore": False}
-            return self.reply({"files": [file | plain for file in json.loads(body)["files"]]})
-        if match := re.match(r"/api/\w+/(.+)/commit/", self.path):
-            for line in map(json.loads, body.splitlines()):
-                if line["key"] == "file":
-                    hub.repos[match[1]][line["value"]["path"]] = base64.b64decode(
-                        line["value"]["content"]
-                    )
-            return self.reply(
-                {"commitUrl": f"{hub.url}/{match[1]}/commit/{COMMIT}", "commitOid": COMMIT}
-            )
-        return self.reply({})
+            return self.create(json.loads(body))
+        if self.path == "/api/validate-yaml":
+            return self.reply({})
+        repo, action = re.match(r"/api/\w+/([\w-]+/[\w-]+)/([\w-]+)", self.path).groups()
+        if repo not in hub.repos:
+            return self.reply({}, 404, X_Error_Code="RepoNotFound")
+        match self.command, action:
+            case "POST", "preupload":
+                plain = {"uploadMode": "regular", "shouldIgnore": False}
+                self.reply({"files": [file | plain for file in json.loads(body)["files"]]})
+            case "POST", "commit":
+                self.commit(repo, map(json.loads, body.splitlines()))
+            case "POST", "hardware":
+                hub.settings[repo]["hardware"] = flavor = json.loads(body)["flavor"]
+                self.reply({"stage": "BUILDING", "hardware": {"requested": flavor}})
+            case "PUT", "settings":
+                hub.settings[repo] |= json.loads(body)
+                self.reply({})
+            case _:
+                self.reply({}, 404)
+
+    do_PUT = do_POST
+
+    def create(self, request):
+        """As on the Hub, a repo that exists answers 409 with its URL, and keeps its settings."""
+        hub, repo = self.server, f"{request['organization']}/{request['name']}"
+        url = f"{hub.url}/{'spaces/' if request.get('type') == 'space' else ''}{repo}"
+        if repo in hub.repos:
+            return self.reply({"error": "You already created this repo", "url": url}, 409)
+        hub.repos[repo] = {}
+        hub.settings[repo] = {"visibility": "public", "hardware": "cpu-basic"} | request
+        return self.reply({"url": url})
+
+    def commit(self, repo, lines):
+        hub = self.server
+        for line in lines:
+            if line["key"] == "file":
+                hub.repos[repo][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            elif line["key"] == "deletedFile":
+                del hub.repos[repo][line["value"]["path"]]
+        hub.visibility_at_commits.append(hub.settings[repo]["visibility"])
+        self.reply({"commitUrl": f"{hub.url}/{repo}/commit/{COMMIT}", "commitOid": COMMIT})
 
     def do_GET(self):
         match = re.match(r"(/api/\w+)?/([\w-]+/[\w-]+)(?:/(\w+)/\w+/?)?([^?]*)", self.path)
@@ -80,7 +102,7 @@ class Hub(ThreadingHTTPServer):
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repos, self.created = defaultdict(dict), []
+        self.repos, self.settings, self.visibility_at_commits = {}, {}, []
         self.env = {
             "HF_ENDPOINT": self.url,
             "HF_HOME": str(home),

@@ -17,6 +17,7 @@ def hub(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_models_go_to_the_hub_and_come_back(hub, tmp_path):
     script = """
 import sys, torch, train
@@ -44,11 +45,35 @@ except ModelError as error:
         assert b"Credit and terms" in files["README.md"]
 
 
+def deploy(hub, *options):
+    return python("-m", "unshade.space", "me/demo", *options, env=hub.env)
+
+
+@pytest.mark.slow
+def test_an_update_applies_its_options_and_drops_stale_files(hub):
+    assert deploy(hub).returncode == 0
+    files, settings = hub.repos["me/demo"], hub.settings["me/demo"]
+    shipped = set(files)
+    files |= {"unshade/old/gone.py": b"", "shadowgan/weights/gone.bin": b"", "notes.md": b"mine"}
+
+    refused = deploy(hub, "--private")
+    assert refused.returncode == 1 and refused.stderr.count("\n") == 1
+    assert "add --update" in refused.stderr and "unshade/old/gone.py" in files
+
+    assert deploy(hub, "--update", "--private", "--hardware", "zero-a10g").returncode == 0
+    assert hub.visibility_at_commits == ["public", "private"]
+    assert set(files) == shipped | {"notes.md"}
+
+    assert deploy(hub, "--update").returncode == 0
+    assert (settings["visibility"], settings["hardware"]) == ("private", "zero-a10g")
+
+
+@pytest.mark.slow
 def test_the_space_runs_from_its_uploaded_files_alone(hub, tmp_path):
-    done = python("-m", "unshade.space", "me/demo", "--hardware", "zero-a10g", env=hub.env)
+    done = deploy(hub, "--hardware", "zero-a10g")
     assert done.returncode == 0, done.stderr
     files = hub.repos["me/demo"]
-    assert hub.created[0]["sdk"] == "gradio" and not any(
+    assert hub.settings["me/demo"]["sdk"] == "gradio" and not any(
         "train" in name or "test" in name for name in files
     )
     assert (
@@ -70,6 +95,7 @@ def test_the_space_runs_from_its_uploaded_files_alone(hub, tmp_path):
     assert [Image.open(path).size for path in results] == [(160, 120)] * 3
 
 
+@pytest.mark.slow
 def test_a_wheel_runs_offline_outside_the_checkout(tmp_path):
     litter = shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=litter)

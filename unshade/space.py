@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import tomllib
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 from huggingface_hub import HfApi
@@ -13,14 +14,8 @@ from unshade.cli import arguments
 from unshade.errors import UnshadeError
 
 ROOT = Path(__file__).parent.parent
-NEEDED = (
-    "app.py",
-    "LICENSE",
-    "unshade/**/*.py",
-    "*gan/**/*.py",
-    "*gan/weights/*",
-    "*gan/examples/*",
-)
+PACKAGES = ("unshade", "shadowgan", "intrinsicgan")
+PACKAGE_FILES = ("*.py", "weights/*", "examples/*", "web/*")
 NEWEST_TORCH = "2.11"
 """ZeroGPU takes no newer release."""
 CARD = """---
@@ -50,13 +45,14 @@ def stage(folder: Path) -> None:
     if not (ROOT / "app.py").exists():
         raise UnshadeError("the demo is not part of the installed package; run this in a checkout")
     unused = _training_folders()
-    for source in (path for pattern in NEEDED for path in ROOT.glob(pattern)):
+    patterns = [f"{package}/**/{files}" for package in PACKAGES for files in PACKAGE_FILES]
+    for source in chain.from_iterable(map(ROOT.glob, ["app.py", "LICENSE", *patterns])):
         if unused.isdisjoint(source.relative_to(ROOT).parts):
             target = folder / source.relative_to(ROOT)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
     # A Space installs Gradio and `spaces` itself, and trains nothing.
-    needs = (ROOT / "requirements.txt").read_text().split("\n# The demo")[0].splitlines()[1:]
+    needs = (ROOT / "requirements.txt").read_text().split("\n# The demo")[0].splitlines()
     pinned = [f"{line},<={NEWEST_TORCH}" if line.startswith("torch>") else line for line in needs]
     (folder / "requirements.txt").write_text("\n".join(pinned) + "\n")
     (folder / "README.md").write_text(CARD.format(gradio=version("gradio")))
@@ -66,15 +62,27 @@ def deploy(args: argparse.Namespace) -> None:
     api = HfApi()
     with tempfile.TemporaryDirectory() as folder:
         stage(Path(folder))
+        if not args.update and api.repo_exists(args.repo, repo_type="space"):
+            raise UnshadeError(f"the Space {args.repo} exists; add --update to replace its app")
         url = api.create_repo(
             args.repo,
             repo_type="space",
             space_sdk="gradio",
             space_hardware=args.hardware,
-            private=args.private,
+            private=args.private or None,
             exist_ok=args.update,
         )
-        api.upload_folder(repo_id=url.repo_id, repo_type="space", folder_path=folder)
+        # `create_repo` changes nothing in a Space that exists. Hide it before any file goes up.
+        if args.update and args.private:
+            api.update_repo_settings(url.repo_id, repo_type="space", private=True)
+        if args.update and args.hardware:
+            api.request_space_hardware(url.repo_id, args.hardware)
+        api.upload_folder(
+            repo_id=url.repo_id,
+            repo_type="space",
+            folder_path=folder,
+            delete_patterns=[f"{package}/*" for package in PACKAGES],
+        )
     print(url)
 
 
@@ -84,9 +92,9 @@ def main() -> int:
     parser.add_argument(
         "--hardware", choices=("cpu-basic", "zero-a10g"), help="zero-a10g is ZeroGPU"
     )
-    parser.add_argument("--private", action="store_true")
+    parser.add_argument("--private", action="store_true", help="hide the Space from other people")
     parser.add_argument(
-        "--update", action="store_true", help="replace the files of an existing Space"
+        "--update", action="store_true", help="replace the app in an existing Space"
     )
     parser.set_defaults(run=deploy)
     return arguments.run_command(parser)
