@@ -23,7 +23,7 @@ from unshade.photo.mask import read_mask
 from unshade.photo.pixels import Photo, Pixels, as_rgb
 from unshade.photo.preview import notebook_png, screen_copy
 from unshade.photo.read import Source
-from unshade.photo.write import write_photo
+from unshade.photo.write import write_linear, write_photo
 
 Band = Callable[[slice, Pixels, Pixels], Sequence[Pixels]]
 """From a band's rows, albedo and shading to some linear images."""
@@ -120,9 +120,10 @@ class Decomposition:
             photos = [replace(self.photo, pixels=layer) for layer in self._layers]
         else:
             photos = self.pictures(np.uint16 if format == "png16" else np.uint8)
+        write = write_linear if format == "exr" else write_photo
         wanted = [(photo, path) for photo, path in zip(photos, paths, strict=True) if path]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return list(pool.map(lambda job: write_photo(*job), wanted))
+            return list(pool.map(lambda job: write(*job), wanted))
 
     def relight(self, lighting: float = 0.5) -> EditedPhoto:
         """The photo with `lighting` of its light and shade: 1 is as shot, 0 is evenly lit."""

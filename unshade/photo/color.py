@@ -48,7 +48,13 @@ def decode(pixels: Pixels) -> Pixels:
 def encode(linear: Pixels, dtype: DTypeLike) -> Pixels:
     """Linear values, none negative, as sRGB pixels. Anything above 1 is white."""
     if np.dtype(dtype) != np.uint8:
-        return as_type(to_encoded(linear.clip(0, 1)), dtype)
+        # `to_encoded` in fewer passes: the straight toe lies below the curve only near black.
+        top, curve = white(dtype), linear.clip(0.0031308, 1)
+        np.power(curve, np.float32(1 / 2.4), out=curve)
+        curve *= 1.055 * top
+        curve -= 0.055 * top
+        np.minimum(curve, linear * np.float32(12.92 * top), out=curve)
+        return (np.rint(curve, out=curve) if top > 1 else curve).astype(dtype, copy=False)
     levels = cv2.addWeighted(linear, 65535, linear, 0, 0, dtype=cv2.CV_16U)
     return cv2.LUT(levels, _encoding_table()).reshape(linear.shape)
 

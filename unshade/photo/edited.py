@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from unshade.photo.pdf import write_pdf
 from unshade.photo.pixels import Photo, Pixels
 from unshade.photo.preview import notebook_png
 from unshade.photo.write import write_photo
@@ -27,6 +28,8 @@ class EditedPhoto:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the format that the name asks for, with the colour profile and camera data."""
+        if Path(path).suffix.lower() == ".pdf":
+            return write_pdf([self.photo], Path(path))
         return write_photo(self.photo, path)
 
     def _repr_png_(self) -> bytes:

@@ -7,5 +7,7 @@ WRITABLE = {
     ".webp": "WEBP",
     ".avif": "AVIF",
     ".bmp": "BMP",
+    ".exr": "EXR",
 }
-PHOTO_SUFFIXES = {*WRITABLE, ".heic", ".heif", ".hif", ".mpo", ".gif"}
+PHOTO_SUFFIXES = {*WRITABLE, ".heic", ".heif", ".hif", ".mpo", ".gif"} - {".exr"}
+"""Those of the files that can be read."""

@@ -14,21 +14,22 @@ from PIL import Image
 from PIL.ExifTags import Base
 from PIL.PngImagePlugin import putchunk
 
-from unshade.photo.pixels import Photo
+from unshade.photo.pixels import Photo, Pixels
+
+
+def deflate_rows(pixels: Pixels) -> bytes:
+    """H x W x C integers as PNG's compressed rows, which a PDF can hold too."""
+    big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
+    raw = big_endian.reshape(len(pixels), -1).view(np.uint8)
+    rows = np.empty((len(raw), 1 + raw.shape[1]), np.uint8)
+    rows[:, 0], rows[0, 1:] = 2, raw[0]  # Filter 2: each row as its difference from the one above.
+    np.subtract(raw[1:], raw[:-1], out=rows[1:, 1:])
+    return imagecodecs.deflate_encode(rows, level=1)
 
 
 def write_png(photo: Photo, file: IO[bytes]) -> None:
     pixels = np.atleast_3d(photo.array)
     height, width, channels = pixels.shape
-    raw = (
-        np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
-        .reshape(height, -1)
-        .view(np.uint8)
-    )
-    rows = np.empty((height, 1 + raw.shape[1]), np.uint8)
-    rows[:, 0], rows[0, 1:] = 2, raw[0]  # Filter 2: each row as its difference from the one above.
-    np.subtract(raw[1:], raw[:-1], out=rows[1:, 1:])
-
     file.write(b"\x89PNG\r\n\x1a\n")
     colour_type = (0, 4, 2, 6)[channels - 1]
     putchunk(file, b"IHDR", struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, colour_type))
@@ -38,7 +39,7 @@ def write_png(photo: Photo, file: IO[bytes]) -> None:
         putchunk(file, b"pHYs", struct.pack(">IIB", *(round(x / 0.0254) for x in photo.dpi), 1))
     if photo.exif:
         putchunk(file, b"eXIf", photo.exif.removeprefix(b"Exif\0\0"))
-    data = imagecodecs.deflate_encode(rows, level=1)
+    data = deflate_rows(pixels)
     for start in range(0, len(data), 1 << 20):
         putchunk(file, b"IDAT", bytes(data[start : start + (1 << 20)]))
     putchunk(file, b"IEND")

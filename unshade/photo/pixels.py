@@ -43,7 +43,16 @@ class Photo:
     """The source's JPEG settings, if it was one."""
     lossless: bool = False
     """Whether the source was a lossless WebP."""
+    lossy: bool = False
+    """Whether the source was compressed with loss, in any format."""
     path: Path | None = None
+    inputs: tuple[Path, ...] = ()
+    """Other files that went into it, such as a mask. No writer replaces these or `path`."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """`path` and `inputs` together."""
+        return (self.path, *self.inputs) if self.path else self.inputs
 
     @property
     def array(self) -> Pixels:

@@ -67,6 +67,19 @@ def read_photo(source: Source, name: str | None = None) -> Photo:
         raise PhotoError(f"{name or path or 'the photo'}: {cause}") from error
 
 
+def with_inputs(photo: Photo, *sources: Source | None) -> Photo:
+    """The photo, noting the files behind `sources` so that its results never replace them."""
+    files = list(photo.inputs)
+    for source in sources:
+        name = getattr(source, "filename" if isinstance(source, Image.Image) else "name", None)
+        name = source if isinstance(source, str | os.PathLike) else name
+        if isinstance(source, Photo):
+            files += source.files
+        elif name and isinstance(name, str | bytes | os.PathLike):
+            files.append(Path(os.fsdecode(name)).absolute())
+    return replace(photo, inputs=tuple(files))
+
+
 def _open_stream(source: Any) -> IO[bytes]:
     if isinstance(source, str | os.PathLike):
         return open(source, "rb")
@@ -152,7 +165,15 @@ def _from_image(image: Image.Image, file: IO[bytes] | None) -> Photo:
     except (OSError, ImageCms.PyCMSError) as error:
         raise ValueError("its colour profile is damaged") from error
     lossless = image.format == "WEBP" and file is not None and is_lossless_webp(file)
-    return replace(photo, icc=icc, exif=exif, jpeg=jpeg, dpi=dpi, lossless=lossless)
+    return replace(
+        photo,
+        icc=icc,
+        exif=exif,
+        jpeg=jpeg,
+        dpi=dpi,
+        lossless=lossless,
+        lossy=image.format in ("JPEG", "MPO", "HEIF", "AVIF", "WEBP") and not lossless,
+    )
 
 
 def _read_16_bit(image: Image.Image, file: IO[bytes]) -> Pixels | None:

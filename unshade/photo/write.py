@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -10,12 +12,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from unshade.errors import PhotoError
-from unshade.files import atomic
-from unshade.photo.color import foreign_profile, profile_space
+from unshade.errors import PhotoError, cause_of
+from unshade.files import atomic, is_among
+from unshade.photo.color import decode, profile_space
 from unshade.photo.formats import WRITABLE
 from unshade.photo.lossless import write_png, write_tiff
 from unshade.photo.pixels import Photo, Pixels, as_rgb, as_type
+from unshade.photo.preview import in_srgb
 
 LOSSY: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
@@ -26,50 +29,76 @@ LONGEST_SIDE = {"WEBP": 16_383, "AVIF": 32_768}
 
 
 def write_photo(photo: Photo | Pixels, path: str | os.PathLike[str]) -> Path:
-    """Write atomically: `path` ends up whole or untouched."""
+    """Write a photo, or H x W x C sRGB pixels, atomically: `path` ends up whole or untouched."""
     photo, path = photo if isinstance(photo, Photo) else Photo(photo), Path(path)
-    suffix = path.suffix.lower()
-    kind = "EXR" if suffix == ".exr" else WRITABLE.get(suffix)
-    try:
-        if kind is None:
-            raise ValueError(f"its name must end in one of {', '.join(WRITABLE)}")
-        if photo.path and path.exists() and photo.path.exists() and path.samefile(photo.path):
-            raise ValueError("that would overwrite the original photo")
-        if max(photo.pixels.shape[:2]) > LONGEST_SIDE.get(kind, np.inf):
-            raise ValueError(f"{kind} holds at most {LONGEST_SIDE[kind]:,} pixels a side")
-        photo = _fit(photo, kind)
-        with atomic(path) as partial, partial.open("w+b") as file:
-            _encode(photo, file, kind)
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise PhotoError(f"cannot write {path}: {cause}") from error
+    kind = WRITABLE.get(path.suffix.lower())
+    if kind is None:
+        raise PhotoError(f"cannot write {path}: its name must end in one of {', '.join(WRITABLE)}")
+    if kind == "EXR":
+        return write_linear(replace(photo, pixels=decode(in_srgb(photo).pixels)), path)
+    if max(photo.pixels.shape[:2]) > LONGEST_SIDE.get(kind, np.inf):
+        limit = f"{kind} holds at most {LONGEST_SIDE[kind]:,} pixels a side"
+        raise PhotoError(f"cannot write {path}: {limit}")
+    protect_inputs(photo.files, path)
+    with new_file(path) as file:
+        encode_photo(fit_to_format(photo, kind), file, kind)
     return path
 
 
-def _fit(photo: Photo, kind: str) -> Photo:
-    """The nearest thing to `photo` that the format can hold."""
-    deep = kind in ("PNG", "TIFF") and photo.pixels.dtype != np.uint8
-    dtype = np.float32 if kind == "EXR" else np.uint16 if deep else np.uint8
-    pixels, icc = as_type(photo.pixels, dtype), photo.icc
+def write_linear(layer: Photo, path: Path) -> Path:
+    """Write float32 pixels that are linear already, in sRGB's primaries, as premultiplied EXR."""
+    import OpenEXR
+
+    pixels = as_rgb(layer.pixels)
+    if layer.alpha is not None:
+        alpha = as_type(layer.alpha, np.float32)
+        pixels = np.dstack([pixels * alpha, alpha])
+    # ZIP takes fifteen times as long, and saves only a quarter on a photo's 32-bit floats.
+    header = {"compression": OpenEXR.NO_COMPRESSION, "type": OpenEXR.scanlineimage}
+    protect_inputs(layer.files, path)
+    with new_file(path) as file:
+        OpenEXR.File(header, {"RGBA"[: pixels.shape[2]]: np.ascontiguousarray(pixels)}).write(file)
+    return path
+
+
+def protect_inputs(inputs: tuple[Path, ...], path: Path) -> None:
+    """Raise PhotoError if writing `path` would replace one of `inputs`."""
+    if is_among(path, inputs):
+        raise PhotoError(f"cannot write {path}: that would overwrite the original")
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[IO[bytes]]:
+    """An open file that becomes `path` if the block succeeds. A failed write is a PhotoError."""
+    try:
+        with atomic(path) as partial, partial.open("w+b") as file:
+            yield file
+    except (OSError, RuntimeError) as error:
+        raise PhotoError(f"cannot write {path}: {cause_of(error)}") from error
+
+
+def fit_to_format(photo: Photo, kind: str) -> Photo:
+    """The photo with the bit depth, channels and profile that the format can hold."""
+    dtype = np.uint16 if kind in ("PNG", "TIFF") and photo.pixels.dtype != np.uint8 else np.uint8
+    # BMP holds no profile, and WebP and transparent AVIF hold no grey.
+    no_grey = kind == "WEBP" or (kind == "AVIF" and photo.alpha is not None)
+    widen = photo.pixels.shape[2] == 1 and no_grey
+    if photo.icc and (kind == "BMP" or (widen and profile_space(photo.icc) == "GRAY")):
+        photo = in_srgb(photo)
+    pixels = as_type(photo.pixels, dtype)
     alpha = None if photo.alpha is None else as_type(photo.alpha, dtype)
     if alpha is not None and kind in ("JPEG", "BMP"):
         cover = alpha.astype(np.uint16)  # Show it over white, as viewers do.
         pixels, alpha = (255 - ((255 - pixels) * cover + 127) // 255).astype(np.uint8), None
-    # BMP holds no profile, and WebP and transparent AVIF hold no grey.
-    widen = pixels.shape[2] == 1 and (kind == "WEBP" or (kind == "AVIF" and alpha is not None))
-    if icc and (kind == "BMP" or (widen and profile_space(icc) == "GRAY")):
-        profile = foreign_profile(icc)
-        pixels, icc = profile.to_srgb(pixels) if profile else pixels, None
-    return replace(photo, pixels=as_rgb(pixels) if widen else pixels, alpha=alpha, icc=icc)
+    return replace(photo, pixels=as_rgb(pixels) if widen else pixels, alpha=alpha)
 
 
-def _encode(photo: Photo, file: IO[bytes], kind: str) -> None:
+def encode_photo(photo: Photo, file: IO[bytes], kind: str) -> None:
+    """Write a photo that `fit_to_format` returned into an open file."""
     if kind == "PNG":
         return write_png(photo, file)
     if kind == "TIFF":
         return write_tiff(photo, file)
-    if kind == "EXR":
-        return _write_exr(photo, file.name)
     options = LOSSY.get(kind, {})
     if kind == "JPEG" and photo.jpeg:
         options = photo.jpeg
@@ -97,12 +126,3 @@ def _for_jpeg(photo: Photo) -> Image.Image:
     # Pillow's own layout, which it reads in place. Its own copy takes as long as half the encode.
     padded = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2RGBA)
     return Image.frombuffer("RGBX", padded.shape[1::-1], padded, "raw", "RGBX", 0, 1)
-
-
-def _write_exr(photo: Photo, path: str) -> None:
-    """The values as they are: the caller makes them linear."""
-    import OpenEXR
-
-    pixels = replace(photo, pixels=as_rgb(photo.pixels)).array
-    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
-    OpenEXR.File(header, {"RGBA"[: pixels.shape[2]]: pixels}).write(path)
