@@ -28,7 +28,11 @@ class ShadowGAN(FieldModel):
 
     task = "shadow"
     output_names = ("result",)
-    added_layers: ClassVar = {"network.surfaces.": 2, "network.backbone.context.": 3}
+    added_layers: ClassVar = {
+        "network.surfaces.": 2,
+        "network.backbone.context.": 3,
+        "network.hint.": 4,
+    }
     usage = (
         "from shadowgan import ShadowGAN\n\n"
         "model = ShadowGAN.from_pretrained(source)  # this folder, or its Hub id\n"

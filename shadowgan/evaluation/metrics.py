@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -51,6 +52,47 @@ def match_gain(result: Pixels, target: Pixels) -> Pixels:
     """`result` after one least-squares gain per channel, for targets shot at another exposure."""
     gains = [best_scale(result[..., c], target[..., c]) for c in range(3)]
     return (result * np.array(gains, np.float32)).clip(0, 1)
+
+
+def edge_step(image: Pixels, shadow: Pixels) -> float:
+    """The median, along a boolean mask's outline, of log brightness just outside less just inside.
+
+    It is NaN if the outline is too short to tell.
+    """
+
+    def blur(x: Pixels) -> Pixels:
+        return cv2.GaussianBlur(x.astype(np.float32), (0, 0), 4)
+
+    grey, mask = np.log(image.mean(2) + 0.02), shadow.astype(np.uint8)
+    square = np.ones((5, 5), np.uint8)
+    inside, outside = cv2.erode(mask, square), 1 - cv2.dilate(mask, square)
+    line = (mask > cv2.erode(mask, None)) & (blur(inside) > 0.05) & (blur(outside) > 0.05)
+    if line.sum() < 30:
+        return math.nan
+    lit, shaded = (blur(grey * side)[line] / blur(side)[line] for side in (outside, inside))
+    return float(np.median(lit - shaded))
+
+
+def mask_scores(
+    image: Pixels, result: Pixels, shadow: Pixels, matte: Pixels | None = None
+) -> dict[str, float]:
+    """Scores that need a boolean mask but no target, at 256x256. "gone" is 0 or 100."""
+    found = {}
+    if (step := edge_step(image, shadow)) > 0.15:
+        found["shadow gone"] = 100.0 * (abs(edge_step(result, shadow)) < step / 5)
+    if matte is not None and shadow.any() and not shadow.all():
+        missed, marked = (matte[shadow] <= 0.5).mean(), (matte[~shadow] > 0.5).mean()
+        found["shadow BER"] = 50 * float(missed + marked)
+    lit = cv2.dilate(shadow.astype(np.uint8), np.ones((11, 11), np.uint8)) == 0
+    if lit.any():
+        found["lit change-PSNR"] = psnr(result[lit], image[lit])
+    return found
+
+
+def mask_at_size(mask: Pixels, side: int = 256) -> Pixels:
+    """A height x width x channels mask as side x side booleans."""
+    plane = as_type(mask[..., 0], np.float32)
+    return cv2.resize(plane, (side, side), interpolation=cv2.INTER_AREA) > 0.5
 
 
 def scores(result: Pixels, target: Pixels, shadow: Pixels) -> dict[str, float]:

@@ -1,9 +1,12 @@
-"""The default network: find the shadow, match it to its surroundings, then look again."""
+"""The default network. docs/architecture.md describes its stages under the same names."""
+
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from shadowgan.networks.hint import HintEncoder
 from shadowgan.networks.matching import REACHES, SurfaceMatching, edge_steps
 from shadowgan.networks.refiner import Refiner
 from unshade.modeling.backbone import (
@@ -19,11 +22,25 @@ from unshade.modeling.backbone import (
     zero_init,
 )
 
+STRIDE = 4
+"""Pixels to a cell of the backbone's features, at which all but the last stage work."""
+CONFIDENCE_BIAS = -1
+"""Before training, edge matching applies about a quarter of each step that it measures."""
+COLOUR_SCALE, STEP_SCALE = 3, 4
+"""Bring log colours and edge steps to about unit variance, as inputs of the second pass."""
+OFFSET_SCALE = 0.2
+"""Offsets are small beside log gains."""
+DARKEST = 0.03
+"""The floor under a relit colour, before its logarithm is taken."""
+GATE_BIAS = 4
+"""The gate opens well before the matte does, to pass penumbras, and shuts on lit pixels."""
+LOG_GAIN_LIMITS = -3, 4
 REFINER_BATCH = 4
 """Images in each batch that also train the refiner, which is small and needs few."""
 
 
 def relight(image: Tensor, log_gain: Tensor) -> Tensor:
+    """N x 3 x H x W sRGB, brightened by a log gain of that shape."""
     return (image + BLACK) * log_gain.exp() - BLACK
 
 
@@ -43,46 +60,31 @@ class LightFieldNetwork(nn.Module):
         self.detail = DetailHead(width, 4, 4)
         self.refiner = Refiner()
         self.surfaces = SurfaceMatching(width)
+        self.hint = HintEncoder()
 
-    def forward(self, image: Tensor) -> dict[str, Tensor]:
+    def forward(self, image: Tensor, hint: Tensor | None = None) -> dict[str, Tensor]:
+        """Maps for N x 3 x H x W sRGB. `hint` is N x 1 x H x W, and 1 on shadows."""
         image = contiguous_float(image)
-        features = self.backbone(image)
-        log = centred_log(image)
-        small = F.avg_pool2d(log, 4) / 2
+        return self.guided(image, (None,) * 3 if hint is None else self.hint(image, hint))
 
-        gain, attention, trust, confidence = contiguous_float(self.first(F.relu(features))).split(
-            [3, 1, 1, len(REACHES)], 1
-        )
-        matte = attention.sigmoid()
-        first_gain = gain * matte
-        steps = edge_steps(small + first_gain, matte.detach(), trust.sigmoid())
-        shares = (confidence - 1).sigmoid().split(1, 1)
-        gain = first_gain + matte * sum(s * step for s, step in zip(shares, steps, strict=True))
+    def guided(self, image: Tensor, guides: Sequence[Tensor | None]) -> dict[str, Tensor]:
+        """`forward`, with features to add to each of the backbone's levels."""
+        features, log = self.backbone(image, guides), centred_log(image)
+        small_log = F.avg_pool2d(log, STRIDE) / 2
 
-        seen = torch.cat([3 * (small + gain), gain, matte, *(4 * step for step in steps)], 1)
-        x = F.relu(features + self.review(channels_last(seen)))
-        x = F.relu(self.mix(x + F.interpolate(self.up(self.down(x)), scale_factor=2)))
-        more_gain, offset, more_attention = contiguous_float(self.second(x)).split([3, 3, 1], 1)
-        gain, attention = gain + more_gain, attention + more_attention
+        first_gain, logits, trust, confidence = self.first_pass(features)
+        gain, steps = self.match_edges(small_log, first_gain, logits, trust, confidence)
+        features, gain, offset, logits = self.second_pass(features, small_log, gain, logits, steps)
+        gain = self.match_surfaces(features, image, gain, offset, logits)
+        gain, offset, logits = self.add_detail(features, log, gain, offset, logits)
+        scale, offset = self.gate(gain, offset, logits)
 
-        relit = relight(F.avg_pool2d(image, 4), gain) + 0.2 * offset
-        matte = attention.sigmoid().detach()
-        gain = gain + matte * self.surfaces(x, (relit + BLACK).clamp(min=0.03).log(), matte)
-        gain, offset, attention = (upsample(part, image) for part in (gain, offset, attention))
-
-        detail = self.detail(x, torch.cat([log + 2 * gain, gain.mean(1, keepdim=True)], 1))
-        fine_gain, fine_attention = detail.split([3, 1], 1)
-        attention = attention + fine_attention
-        # The gate opens well before the matte does, to pass penumbras, and shuts on lit pixels.
-        gate = (attention + 4).sigmoid()
-        scale = (gate * (gain + fine_gain)).clamp(-3, 4).exp()
-        offset = BLACK * (scale - 1) + 0.2 * gate * offset
         maps = {
             "image": image * scale + offset,
             "scale": scale,
             "offset": offset,
-            "attention": attention,
-            "matte": attention.sigmoid(),
+            "attention": logits,
+            "matte": logits.sigmoid(),
             "first_gain": first_gain,
         }
         if self.training:
@@ -90,3 +92,53 @@ class LightFieldNetwork(nn.Module):
                 *(x[:REFINER_BATCH] for x in (image, scale, offset))
             )
         return maps
+
+    def first_pass(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """A log gain, the matte's logits, and edge matching's trust and confidence."""
+        outputs = contiguous_float(self.first(F.relu(features)))
+        gain, logits, trust, confidence = outputs.split([3, 1, 1, len(REACHES)], 1)
+        return gain * logits.sigmoid(), logits, trust.sigmoid(), confidence
+
+    def match_edges(
+        self, log: Tensor, gain: Tensor, logits: Tensor, trust: Tensor, confidence: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The gain, corrected by the colour steps left across the shadow's edge; and the steps."""
+        matte = logits.sigmoid()
+        steps = edge_steps(log + gain, matte.detach(), trust)
+        shares = (confidence + CONFIDENCE_BIAS).sigmoid().split(1, 1)
+        return gain + matte * sum(s * step for s, step in zip(shares, steps, strict=True)), steps
+
+    def second_pass(
+        self, features: Tensor, log: Tensor, gain: Tensor, logits: Tensor, steps: list[Tensor]
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """New features, gain, offset and logits, from a look at the image as relit so far."""
+        seen = [COLOUR_SCALE * (log + gain), gain, logits.sigmoid()]
+        seen += [STEP_SCALE * step for step in steps]
+        x = F.relu(features + self.review(channels_last(torch.cat(seen, 1))))
+        x = F.relu(self.mix(x + F.interpolate(self.up(self.down(x)), scale_factor=2)))
+        more_gain, offset, more_logits = contiguous_float(self.second(x)).split([3, 3, 1], 1)
+        return x, gain + more_gain, OFFSET_SCALE * offset, logits + more_logits
+
+    def match_surfaces(
+        self, features: Tensor, image: Tensor, gain: Tensor, offset: Tensor, logits: Tensor
+    ) -> Tensor:
+        """The gain, corrected by comparing shaded patches with lit ones that look alike."""
+        relit = relight(F.avg_pool2d(image, STRIDE), gain) + offset
+        matte = logits.sigmoid().detach()
+        log = (relit + BLACK).clamp(min=DARKEST).log()
+        return gain + matte * self.surfaces(features, log, matte)
+
+    def add_detail(
+        self, features: Tensor, log: Tensor, gain: Tensor, offset: Tensor, logits: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Gain, offset and logits at the size of `log`, with the image's own edges."""
+        gain, offset, logits = (upsample(part, log) for part in (gain, offset, logits))
+        seen = torch.cat([log + 2 * gain, gain.mean(1, keepdim=True)], 1)
+        fine_gain, fine_logits = self.detail(features, seen).split([3, 1], 1)
+        return gain + fine_gain, offset, logits + fine_logits
+
+    def gate(self, gain: Tensor, offset: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """The field's scale and offset, which are 1 and 0 far from any shadow."""
+        gate = (logits + GATE_BIAS).sigmoid()
+        scale = (gate * gain).clamp(*LOG_GAIN_LIMITS).exp()
+        return scale, BLACK * (scale - 1) + gate * offset

@@ -20,6 +20,7 @@ from unshade.photo.pixels import Pixels, as_type
 from unshade.synthesis.views import BUFFERS
 
 KEYS = ("image", "target", "mask", "name", "targets")
+KINDS = ("pairs", "masks", "photos", "objects", "renders")
 TERMS = {
     "srd": "SRD: Qu, Tian, He, Tang and Lau, CVPR 2017. No licence stated.",
     "istd": "ISTD: Wang, Li and Yang, CVPR 2018. Research and non-commercial use only.",
@@ -35,8 +36,8 @@ def resolve(source: DataSource) -> DataSource:
     """Replace a data set's short name with its Hub mirror."""
     if source.options.get("targets", "plain") not in ("plain", "official", "fitted"):
         raise DataError(f"{source.location}: targets must be plain, official or fitted")
-    if source.options.get("kind", "pairs") not in ("pairs", "photos", "objects", "renders"):
-        raise DataError(f"{source.location}: kind must be pairs, photos, objects or renders")
+    if source.options.get("kind", "pairs") not in KINDS:
+        raise DataError(f"{source.location}: kind must be one of {', '.join(KINDS)}")
     return source.or_mirror(MIRRORS)
 
 
@@ -58,19 +59,21 @@ def _singles(source: DataSource, split: str, roles: tuple[str, ...]) -> Iterable
 def records(source: DataSource, split: str) -> Iterable[Record]:
     """Records with an `image`, a `target` and, where the data set has one, a `mask`.
 
-    A photo with no shadow is its own target. An object has a cut-out; a render, its buffers.
+    With `kind=masks` there is no target. A photo with no shadow is its own target. An
+    object has a cut-out; a render, its buffers.
     """
     if (kind := source.options.get("kind", "pairs")) == "renders":
         return table_records(source, split, BUFFERS)
-    if kind != "pairs":
+    if kind in ("photos", "objects"):
         return _singles(source, split, ("image", "target") if kind == "photos" else (CUTOUT,))
+    needed = ("image", "mask" if kind == "masks" else "target")
     official = source.options.get("targets") == "official"
     if source.is_table:
         if official:
             raise DataError(
                 f"{source.location}: a table has no official targets; use targets=fitted"
             )
-        return table_records(source, split, ("image", "target"), ("mask",))
+        return table_records(source, split, needed, ("mask",))
     split, root = source.options.get("split", split), source.root
     if len(inner := children(root)) == 1 and subfolder(inner[0], split):
         root = inner[0]  # Archives wrap the splits in one more folder.
@@ -82,16 +85,21 @@ def records(source: DataSource, split: str) -> Iterable[Record]:
         "mask": ["mask", f"{split}_B"],
     }
     folders = {}
-    for role, choices in names.items():
-        choices = [source.options[role]] if role in source.options else choices
+    for role in dict.fromkeys((*needed, "mask")):
+        choices = [source.options[role]] if role in source.options else names[role]
         if found := subfolder(folder, *choices):
             folders[role] = found
-        elif role != "mask" or role in source.options:
+        elif role in needed or role in source.options:
             raise DataError(f"{folder} has no folder of {role}s: expected {' or '.join(choices)}")
     found_records = match_by_name(folders, pair_name)
     if folders["image"].name.lower() == f"{split}_a":  # ISTD names its files SCENE-NUMBER.
         return [Record(r.name, r.files, r.name.split("-")[0]) for r in found_records]
     return found_records
+
+
+def has_split(source: DataSource, split: str) -> bool:
+    """Whether a source in folders has one named `split`."""
+    return not source.is_table and subfolder(source.root, split) is not None
 
 
 def _lit_samples(image: Pixels, target: Pixels, mask: Pixels | None) -> tuple[Pixels, Pixels]:

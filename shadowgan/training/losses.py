@@ -5,13 +5,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shadowgan.networks.default import relight
+from shadowgan.networks.default import STRIDE, relight
+from shadowgan.networks.matching import blur
 from unshade.errors import TrainingError
+
+SHADOW_WEIGHT = 2.0
+"""How many lit pixels a shadow pixel counts for in the matte's loss. Shadows are the rarer."""
 
 
 def _rms(error: Tensor) -> Tensor:
     """The mean of per-image RMS errors, which tracks mean PSNR better than a pooled MSE does."""
-    return (error.square().mean((1, 2, 3)) + 1e-5).sqrt().mean()
+    return (error.square().mean((1, 2, 3)) + 4e-6).sqrt().mean()
 
 
 def _visible_edges(error: Tensor, target: Tensor) -> Tensor:
@@ -21,14 +25,64 @@ def _visible_edges(error: Tensor, target: Tensor) -> Tensor:
     return _rms(down) + _rms(across)
 
 
+def _gradient_size(x: Tensor) -> Tensor:
+    """N x 1 x H x W: how much N x C x H x W changes from each pixel to the next."""
+    down = F.pad(x.diff(dim=2).abs().mean(1, keepdim=True), (0, 0, 0, 1))
+    return down + F.pad(x.diff(dim=3).abs().mean(1, keepdim=True), (0, 1))
+
+
+def outline_losses(
+    image: Tensor, result: Tensor, scale: Tensor, regions: Tensor
+) -> dict[str, Tensor]:
+    """What a mask says of a result with no target: that the shadow's outline cannot be seen.
+
+    All are N x 3 x H x W. The channels of `regions` are 1 inside the shadow, outside it, and on
+    the band between. An image whose regions are empty adds nothing.
+    """
+
+    def nearby_mean(values: Tensor, region: Tensor) -> tuple[Tensor, Tensor]:
+        pooled = F.avg_pool2d(torch.cat([values * region, region], 1), STRIDE)
+        total, support = blur(pooled, 0.9).split([values.shape[1], 1], 1)
+        return total / (support + 1e-4), support
+
+    log = (result.clamp(min=0) + 0.03).log()
+    before = (image.mean(1, keepdim=True) + 0.03).log()
+    values = torch.cat([log, _gradient_size(log), before], 1)
+    (inside, shaded), (outside, lit), (band, _) = (
+        nearby_mean(values, region) for region in regions.split(1, 1)
+    )
+    step, _, depth = (outside - inside).split([3, 1, 1], 1)
+    # Where the outside was no brighter, it is the thing that casts the shadow.
+    weight = (40 * shaded * lit).tanh() * (5 * depth).clamp(0, 1)
+    weight = weight / (weight.mean((1, 2, 3), keepdim=True) + 0.01)
+    tint = step - step.mean(1, keepdim=True)
+    distance = ((step.square() + 2 * tint.square()).sum(1, keepdim=True) + 1e-4).sqrt()
+    # Once both sides match, the band should be no busier than the lit surface beside it.
+    matched = (-8 * distance.detach().square()).exp()
+    busier = (band - outside.detach())[:, 3:4].clamp(min=0)
+    speckle = _gradient_size(scale.log()) * F.avg_pool2d(regions[:, :1], 5, 1, 2) ** 4
+    return {
+        "outline step": 0.1 * (weight * (distance / 0.3).log1p()).mean(),
+        "outline rim": 0.15 * (weight * matched * busier).mean(),
+        "speckle": 0.3 * speckle.mean(),
+    }
+
+
 def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    image, target, mask = (batch[name].contiguous() for name in ("image", "target", "mask"))
+    """Errors against the target where it is `known`, against the mask, and along its outline."""
+    image, target, mask, known, regions = (
+        batch[name].contiguous() for name in ("image", "target", "mask", "known", "regions")
+    )
     result = output["image"]
     # Overshooting a clipped target is no error: the result is clipped too.
-    error = torch.where((result > 1) & (target >= 1), 0, result - target)
-    coarse = F.avg_pool2d(error, 4)
-    first = relight(F.avg_pool2d(image, 4), output["first_gain"]) - F.avg_pool2d(target, 4)
-    refined = output["refined"] - target[: len(output["refined"])]
+    error = known * torch.where((result > 1) & (target >= 1), 0, result - target)
+    coarse = F.avg_pool2d(error, STRIDE)
+    first = relight(F.avg_pool2d(image, STRIDE), output["first_gain"])
+    first = (first - F.avg_pool2d(target, STRIDE)) * F.avg_pool2d(known, STRIDE)
+    count = len(output["refined"])
+    refined = (output["refined"] - target[:count]) * known[:count]
+    # A grey mask is an unsure one.
+    sureness = (2 * mask - 1).square() * (1 + (SHADOW_WEIGHT - 1) * mask)
     return {
         "pixels": _rms(error),
         "cast": 0.5 * coarse.abs().mean() + _rms(coarse - coarse.mean(1, keepdim=True)),
@@ -36,7 +90,8 @@ def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[
         "visible rim": _visible_edges(error, target),
         "first pass": 0.2 * _rms(first),
         "refined": 0.3 * (_rms(refined) + _rms(refined.diff(dim=2)) + _rms(refined.diff(dim=3))),
-        "attention": 0.03 * F.binary_cross_entropy_with_logits(output["attention"], mask),
+        "attention": 0.07 * F.binary_cross_entropy_with_logits(output["attention"], mask, sureness),
+        **outline_losses(image, result, output["scale"], regions),
     }
 
 

@@ -14,6 +14,7 @@ from shadowgan.model import ShadowGAN
 from shadowgan.networks.discriminator import Discriminator, focus_loss
 from shadowgan.training import data
 from shadowgan.training.losses import PerceptualLoss, default_losses, paper_losses
+from shadowgan.training.synthesis import labels
 from shadowgan.training.synthesis.mixer import Mixer
 from unshade.data.cache import Example, cache_records, split_by_scene
 from unshade.data.sources import CUTOUT, DataSource
@@ -26,11 +27,12 @@ from unshade.training.task import Pool, Task, Tensors, judged_real
 
 CACHE_SIDE = 512
 MOST_VALIDATED = 128
+HINTED_SHARE = 0.25
 
 
 class ShadowTask(Task):
     model_class = ShadowGAN
-    source_keys = (*data.KEYS, "kind")
+    source_keys = (*data.KEYS, "kind", "labels")
     limits = (
         "Very sharp edges leave a thin rim, and deep shadows can keep a faint tint. Small, nearly "
         "black shadows can leave a trace or stay, and dark poles can be lightened. Shadows "
@@ -51,7 +53,11 @@ class ShadowTask(Task):
             raise DataError(f"{source.location}: only synthesis makes use of {kind}")
         side = UNSHRUNK if kind == "renders" else CACHE_SIDE
         examples = cache_records(data.records(source, "train"), cache, side)
-        share = self.recipe.validation if kind in ("pairs", "photos") else 0
+        if kind == "masks" and data.has_split(source, "validation"):
+            held_out = cache_records(data.records(source, "validation"), cache, side)
+            return Pool(source, kind, data.terms(source), examples, held_out)
+        scored = kind in ("pairs", "masks", "photos") and source.options.get("labels") != "model"
+        share = self.recipe.validation if scored else 0
         return Pool(source, kind, data.terms(source), *split_by_scene(examples, share))
 
     def _fit(self, pool: Pool, example: Example, target: Pixels) -> Pixels:
@@ -69,12 +75,18 @@ class ShadowTask(Task):
         image, target = random_view(rng, [example["image"], example["target"]], side, smallest)
         return [image, self._fit(pool, example, target)]
 
-    def _mixer(self, rng: Rng, side: int) -> Mixer:
+    def mixer(self, rng: Rng, side: int) -> Mixer:
         def drawn(role: str, *kinds: str) -> Pixels:
             return self.draw(rng, self.pools_of(*kinds))[1][role]
 
         def view(size: int, *kinds: str) -> Pixels:
             return random_view(rng, [drawn("target", *kinds)], size, 0.4)[0]
+
+        def masked() -> list[Pixels]:
+            example = self.draw(rng, self.pools_of("masks"))[1]
+            images = [example["image"], example["mask"]]
+            photo, mask = random_view(rng, images, side, 0.5, turned=0.05)
+            return [photo, mask[..., 0].copy()]
 
         def render() -> View:
             return random_crop(rng, self.draw(rng, self.pools_of("renders"))[1], side, *BUFFERS)
@@ -88,6 +100,7 @@ class ShadowTask(Task):
             render=render if self.pools_of("renders") else None,
             photo=(lambda: drawn("target", "photos")) if self.pools_of("photos") else None,
             cutout=(lambda: drawn(CUTOUT, "objects")) if self.pools_of("objects") else None,
+            masked=masked if self.pools_of("masks") else None,
         )
 
     def samples(self, rngs: Sequence[Rng], side: int) -> list[dict[str, Pixels]]:
@@ -95,9 +108,15 @@ class ShadowTask(Task):
 
     def _sample(self, rng: Rng, side: int) -> dict[str, Pixels]:
         varied = self.recipe.options["synthesis"]
-        image, target = self._mixer(rng, side).example() if varied else self._pair(rng, side)
-        mask = metrics.shadow_mask(image, target)[..., None].astype(np.float32)
-        return {"image": image, "target": target, "mask": mask}
+        made = (
+            self.mixer(rng, side).example() if varied else labels.from_pair(*self._pair(rng, side))
+        )
+        sample = vars(made)
+        if self.recipe.model["preset"] != "paper":
+            hinted = rng.random() < HINTED_SHARE
+            hint = labels.random_hint(rng, made.mask) if hinted else np.zeros_like(made.mask)
+            sample = sample | {"hint": hint}
+        return {name: np.atleast_3d(x) for name, x in sample.items()}
 
     def frozen_networks(self) -> nn.Module:
         name = self.recipe.options["perceptual"]
@@ -123,19 +142,34 @@ class ShadowTask(Task):
         loss = judged_real(-fake) + judged_real(real)
         return loss if focus is None else loss + focus_loss(focus, output["matte"])
 
+    def _score(
+        self, model: ShadowGAN, pool: Pool, example: Example, twice: bool
+    ) -> tuple[dict[str, float], list[Pixels]]:
+        """Scores and pictures for a held-out example. `twice` also feeds in its target."""
+        image = metrics.at_size(example["image"], 256)
+        result, scores = model.remove(image), {}
+        if pool.kind == "masks":
+            shadow = metrics.mask_at_size(example["mask"])
+            scores = metrics.mask_scores(image, result.array, shadow, result.matte)
+            return scores, [image, result.array, shadow * np.float32(1), result.matte]
+        target = self._fit(pool, example, metrics.at_size(example["target"], 256))
+        if not np.array_equal(image, target):
+            scores["PSNR"] = metrics.psnr(result.array, target)
+            scores["input PSNR"] = metrics.psnr(image, target)
+        if twice or not scores:
+            scores["no-shadow PSNR"] = metrics.psnr(model.remove(target).array, target)
+        return scores, [image, result.array, target, result.matte]
+
     def validate(self, model: ShadowGAN) -> tuple[float, dict[str, float], list[list[Pixels]]]:
-        held = [(pool, example) for pool in self.pools for example in pool.held_out]
         found, rows = [], []
-        for index, (pool, example) in enumerate(held[:: -(-len(held) // MOST_VALIDATED)]):
-            image, target = (metrics.at_size(example[role], 256) for role in ("image", "target"))
-            target = self._fit(pool, example, target)
-            result, scores = model.remove(image), {}
-            if not np.array_equal(image, target):
-                scores["PSNR"] = metrics.psnr(result.array, target)
-                scores["input PSNR"] = metrics.psnr(image, target)
-            if index % 4 == 0 or not scores:
-                scores["no-shadow PSNR"] = metrics.psnr(model.remove(target).array, target)
-            found.append(scores)
-            rows.append([as_type(x, np.uint8) for x in (image, result.array, target, result.matte)])
+        for pool in self.pools:
+            for index, example in enumerate(
+                pool.held_out[:: len(pool.held_out) // MOST_VALIDATED + 1]
+            ):
+                scores, pictures = self._score(model, pool, example, index % 4 == 0)
+                found.append(scores)
+                rows.append([as_type(x, np.uint8) for x in pictures])
         scores = mean_scores(found)
-        return scores.get("PSNR", scores["no-shadow PSNR"]), scores, rows[:: -(-len(rows) // 8)]
+        merit = scores.get("PSNR", scores.get("no-shadow PSNR", 0))
+        merit += 0.05 * scores.get("shadow gone", 0) - 0.2 * scores.get("shadow BER", 0)
+        return merit, scores, rows[:: -(-len(rows) // 8)]

@@ -1,5 +1,6 @@
 """The network that both default models share: a pretrained encoder under a dilated decoder."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import timm
@@ -11,6 +12,8 @@ from torch import Tensor, nn
 
 BLACK = 0.05
 """Added before taking logarithms, so that noise in the darkest pixels does not dominate."""
+LEVELS = {16: 80, 8: 64, 4: 32}
+"""The stride of each level of the decoder, and its channels."""
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
@@ -114,8 +117,11 @@ class Level(nn.Module):
         self.mix = conv(channels, channels)
         self.blocks = dilated_blocks(channels, *dilations)
 
-    def forward(self, below: Tensor, skip: Tensor, image: Tensor, scene: Tensor) -> Tensor:
+    def forward(
+        self, below: Tensor, skip: Tensor, image: Tensor, scene: Tensor, guide: Tensor | None
+    ) -> Tensor:
         x = F.interpolate(self.below(below) + self.scene(scene), scale_factor=2)
+        x = x if guide is None else x + guide
         return self.blocks(self.mix(self.image(image).add_(x).add_(self.skip(skip)).relu_()))
 
 
@@ -139,7 +145,7 @@ class Context(nn.Module):
 class Backbone(nn.Module):
     """Maps sRGB images, whose sides are multiples of 32, to features at a quarter size."""
 
-    channels = 32
+    channels = LEVELS[4]
 
     def __init__(self, encoder: str, context: bool = False) -> None:
         super().__init__()
@@ -155,12 +161,12 @@ class Backbone(nn.Module):
         self.scene = nn.Sequential(conv(96, 96, 1), nn.ReLU())
         self.levels = nn.ModuleList(
             [
-                Level(96, skips[2], 96, 80, 2, 4),
-                Level(80, skips[1], 96, 64, 2),
-                Level(64, skips[0], 96, self.channels, 2),
+                Level(96, skips[2], 96, LEVELS[16], 2, 4),
+                Level(LEVELS[16], skips[1], 96, LEVELS[8], 2),
+                Level(LEVELS[8], skips[0], 96, LEVELS[4], 2),
             ]
         )
-        self.context = Context(80, deepest) if context else None
+        self.context = Context(LEVELS[16], deepest) if context else None
 
     def build_encoder(self, pretrained: bool) -> nn.Module:
         return timm.create_model(
@@ -181,13 +187,16 @@ class Backbone(nn.Module):
             weight.requires_grad_(gradient is None)
         self.encoder.train(training)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor, guides: Sequence[Tensor | None] = (None,) * 3) -> Tensor:
+        """`guides` are features to add to each level, at the strides and widths of `LEVELS`."""
         *skips, deepest = self.encoder(channels_last((image - 0.45) / 0.225))
         x = self.neck(deepest)
         scene = self.scene(x.mean((2, 3), keepdim=True))
         log = centred_log(image)
-        for level, skip, stride in zip(self.levels, reversed(skips), (16, 8, 4), strict=True):
-            x = level(x, skip, channels_last(F.avg_pool2d(log, stride)), scene)
+        for level, skip, stride, guide in zip(
+            self.levels, skips[::-1], LEVELS, guides, strict=True
+        ):
+            x = level(x, skip, channels_last(F.avg_pool2d(log, stride)), scene, guide)
             if self.context is not None and stride == 16:
                 x = self.context(x, deepest)
         return x

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from unshade.errors import ModelError
 from unshade.files import atomic
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FILES = CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 

@@ -33,14 +33,20 @@ def blend(under: Pixels, over: Pixels, cover: Pixels) -> Pixels:
     return under + (over - under) * spread(cover)
 
 
-def random_view(rng: Rng, images: Sequence[Pixels], side: int, smallest: float) -> list[Pixels]:
-    """The same crop and mirroring of each image, squeezed to a square as the models see photos."""
+def random_view(
+    rng: Rng, images: Sequence[Pixels], side: int, smallest: float, turned: float = 0.25
+) -> list[Pixels]:
+    """The same crop and mirroring of each image, squeezed to a square as the models see photos.
+
+    The crop spans at least `smallest` of each side. `turned` is the chance of each of a vertical
+    flip and a transposition.
+    """
     height, width = images[0].shape[:2]
     share = min(1.0, rng.uniform(smallest, 1.15))
     shares = np.minimum(1.0, share * np.exp(rng.normal(0, 0.1, 2)))
     rows, columns = np.maximum(1, shares * (height, width)).astype(int)
     top, left = rng.integers(height - rows + 1), rng.integers(width - columns + 1)
-    mirror, flip, transpose = rng.random(3) < (0.5, 0.25, 0.25)
+    mirror, flip, transpose = rng.random(3) < (0.5, turned, turned)
 
     def view(image: Pixels) -> Pixels:
         crop = image[top : top + rows, left : left + columns]

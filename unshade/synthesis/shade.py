@@ -57,7 +57,8 @@ def light_left(rng: Rng, matte: Pixels, outdoors: bool) -> Pixels:
     if outdoors:
         left, blue, cast = log_uniform(rng, 0.016, 0.5), rng.uniform(-0.08, 0.42), 0.06
     else:
-        left, blue = log_uniform(rng, 0.045, 0.75), rng.normal(-0.05, 0.15)
+        deepest = rng.choice([0.045, 0.006], p=[0.75, 0.25])  # One lamp in a dark room.
+        left, blue = log_uniform(rng, deepest, 0.75), rng.normal(-0.05, 0.15)
         cast = float(rng.choice([0.05, 0.15]))
     drift = drifting_light(rng, len(matte), rng.uniform(0, 0.25), cast * rng.random())
     ambient = scale_channels(drift, left * np.exp(blue * SKY) * tint(rng, cast))

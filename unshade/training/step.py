@@ -55,7 +55,7 @@ class Learner:
     def _backward(self, batch: Tensors, early: frozenset[str], judged: bool) -> Pass:
         for saved, buffer in zip(self.backup, self.buffers, strict=True):
             saved.copy_(buffer)
-        output = self.network(batch["image"])
+        output = self.network(*(batch[name] for name in ("image", "hint") if name in batch))
         with self.accelerator.autocast():
             losses = self.losses(output, batch, self.frozen)
         losses = {name: loss for name, loss in losses.items() if name not in early}

@@ -74,10 +74,11 @@ def uneven_light(rng: Rng, image: Pixels) -> Pixels:
 def other_camera(rng: Rng, images: list[Pixels]) -> list[Pixels]:
     """The same change of exposure, contrast and colour for each image, at 8 bits."""
     amount = rng.choice([0.25, 1.0])
-    matrix = colour_matrix(rng, 1 + amount * rng.uniform(-0.35, 0.7), 0.2 * amount)
+    saturation = (1 + amount * rng.uniform(-0.35, 0.7)) * (rng.random() > 0.02)
+    matrix = colour_matrix(rng, saturation, 0.2 * amount)
     headroom = 1.03 / (np.percentile(images[-1][::8, ::8], 95) + 0.01)
     exposure = min(np.exp(amount * rng.uniform(-0.2, 0.5)), headroom)
-    matrix *= tint(rng, 0.05 * amount)[:, None] * exposure
+    matrix *= tint(rng, 0.05 * amount * bool(saturation))[:, None] * exposure
     levels = np.linspace(0, 1, 256) ** np.exp(amount * rng.uniform(-0.25, 0.3))
     levels += amount * rng.uniform(-0.1, 0.7) * (levels**2 * (3 - 2 * levels) - levels)
     curve = (np.rint(255 * levels) / 255).astype(np.float32)

@@ -7,14 +7,17 @@ from functools import partial
 import cv2
 import numpy as np
 
-from shadowgan.training.synthesis import lighting, objects
+from shadowgan.training.synthesis import labels, lighting, objects
 from shadowgan.training.synthesis.rendered import is_sunny, rendered_pair
 from unshade.photo.pixels import Pixels, as_type
 from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
-from unshade.synthesis.pages import random_page
+from unshade.synthesis.pages import on_desk, random_desk, random_page
 from unshade.synthesis.paint import TILE
 from unshade.synthesis.shade import dappled_matte, penumbra, random_matte
 from unshade.synthesis.views import View
+
+MASKED_SHARE = 0.42
+"""Of the examples, those made from photos with masks, if there are any."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,24 @@ class Mixer:
     photo: Callable[[], Pixels] | None
     """A whole photo with no shadow to remove."""
     cutout: Callable[[], Pixels] | None
+    masked: Callable[[], list[Pixels]] | None
+    """A view of a photo that has no target, and of its mask."""
 
-    def example(self) -> list[Pixels]:
-        makers = self._real, self._scene, self._street, self._page, self._traced
-        return makers[self.rng.choice(len(makers), p=[0.45, 0.16, 0.08, 0.13, 0.18])]()
+    def example(self) -> labels.Labelled:
+        if self.masked and self._chance(MASKED_SHARE):
+            return self._photo_with_mask(*self.masked())
+        shares = {
+            self._real: 0.5,
+            self._scene: 0.11,
+            self._street: 0.04,
+            self._traced: 0.16 if self.render else 0.03,
+            self._page: 0.24,
+            self._unlit: 0.05,
+        }
+        chances = np.array([*shares.values()])
+        return labels.from_pair(
+            *[*shares][self.rng.choice(len(shares), p=chances / chances.sum())]()
+        )
 
     def _chance(self, share: float) -> bool:
         return self.rng.random() < share
@@ -56,12 +73,30 @@ class Mixer:
     def _matte(self, softest: float, dappled: float) -> Pixels:
         if self._chance(dappled):
             return dappled_matte(self.rng, self.side)
+        if self.masked and self._chance(0.2) and (shape := self.masked()[1]).mean() > 0.05:
+            return penumbra(self.rng, (shape > 0.5).astype(np.float32), softest)
         if self._chance(0.35):
             return lighting.real_matte(*self.pair())
         return random_matte(self.rng, self.side, softest)
 
     def _marked(self, share: float, *images: Pixels) -> list[Pixels]:
         return objects.add_markings(self.rng, [*images]) if self._chance(share) else [*images]
+
+    def _photo_with_mask(self, photo: Pixels, mask: Pixels) -> labels.Labelled:
+        """The photo as it is or, most often if it has little shade, under a made-up shadow."""
+        (photo,) = lighting.other_camera(self.rng, [photo])
+        if not self._chance(0.55 if (mask > 0.5).mean() < 0.01 else 0.06):
+            return labels.from_mask(photo, mask)
+        outdoors = self._chance(0.6)
+        shadowed = lighting.cast_shadow(self.rng, photo, self._matte(0.03, 0.15), outdoors)
+        return labels.from_mask(photo, mask, shadowed)
+
+    def _unlit(self) -> list[Pixels]:
+        """Darkness that is no shadow: a blank frame, a night sky, or things against a backdrop."""
+        image = objects.plain_backdrop(self.rng, self.side)
+        if self._chance(0.35):
+            image = objects.paste(image, self._things(3)[0])
+        return [image, image]
 
     def _real(self) -> list[Pixels]:
         image, target = self.pair()
@@ -131,12 +166,16 @@ class Mixer:
         return lighting.other_camera(self.rng, pair)
 
     def _page(self) -> list[Pixels]:
-        rng = self.rng
-        target = lighting.sloping_light(rng, random_page(rng, self.side, self.texture))
-        if self._chance(0.08):
-            return [target, target]
-        image = lighting.cast_shadow(rng, target, self._matte(0.08, 0), False)
-        if self._chance(0.35):
-            faint = rng.uniform(0.2, 0.7) * self._matte(0.08, 0)
-            image = lighting.cast_shadow(rng, image, faint, False)
-        return [lighting.uneven_light(rng, image) if self._chance(0.5) else image, target]
+        """A page, alone or on a desk. Its shadow may cross the desk too, or end with the paper."""
+        rng, paper_only = self.rng, self._chance(0.22)
+        page = random_page(rng, self.side, self.texture, desk=0 if paper_only else 0.25)
+        image = target = lighting.sloping_light(rng, page)
+        if self._chance(0.88):
+            image = lighting.cast_shadow(rng, target, self._matte(0.08, 0), False)
+            if self._chance(0.35):
+                faint = rng.uniform(0.2, 0.7) * self._matte(0.08, 0)
+                image = lighting.cast_shadow(rng, image, faint, False)
+            image = lighting.uneven_light(rng, image) if self._chance(0.5) else image
+        if paper_only:
+            return on_desk(rng, [image, target], random_desk(rng, self.ground))
+        return [image, target]

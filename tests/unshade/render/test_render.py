@@ -102,7 +102,7 @@ def test_furnished_renders_teach_both_models(tmp_path, library):
 
     sources = [str(pairs(tmp_path / "pairs")), f"{renders},kind=renders"]
     task = ShadowTask(SHADOW_PRESETS["default"], sources, tmp_path / "cache")
-    made = [task._mixer(np.random.default_rng(seed), 32)._traced() for seed in range(40)]
+    made = [task.mixer(np.random.default_rng(seed), 32)._traced() for seed in range(40)]
     lifts = np.array([(target - image).mean() for image, target in made])
     assert lifts.min() >= 0 and (lifts > 0.003).mean() > 0.3
 

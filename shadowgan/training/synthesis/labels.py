@@ -1,0 +1,71 @@
+"""What is known about one training image, and the hints that a user might draw on it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from shadowgan.evaluation.metrics import shadow_mask
+from unshade.photo.pixels import Pixels
+from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
+
+MARGIN = 4
+"""Pixels round a mask that may change, since masks are rough and penumbras reach past them."""
+LIT_WEIGHT = 0.6
+"""How far an unmarked pixel is trusted to be lit, beside a pair's target."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Square float32 images. `mask` and `known` have no channel axis."""
+
+    image: Pixels
+    target: Pixels
+    mask: Pixels
+    """1 in shadow, 0 in light, and grey where that is unsure."""
+    known: Pixels
+    """The weight of the target at each pixel."""
+    regions: Pixels
+    """For shadows with no target: the inside, the outside and the band between, as channels."""
+
+
+def _grown(region: Pixels, pixels: int) -> Pixels:
+    return cv2.dilate(region.astype(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)) > 0
+
+
+def from_pair(image: Pixels, target: Pixels) -> Labelled:
+    mask = shadow_mask(image, target).astype(np.float32)
+    return Labelled(image, target, mask, np.ones_like(mask), np.zeros_like(image))
+
+
+def from_mask(photo: Pixels, mask: Pixels, shadowed: Pixels | None = None) -> Labelled:
+    """A photo whose own shadows are under `mask`. `shadowed` is it with a made-up one added."""
+    known = ~_grown(mask > 0.25, MARGIN) * np.float32(LIT_WEIGHT if shadowed is None else 1)
+    regions = np.zeros_like(photo)
+    if shadowed is not None:
+        mask = np.maximum(mask, shadow_mask(shadowed, photo))
+        return Labelled(shadowed, photo, mask, known, regions)
+    inside, outside = ~_grown(mask < 0.6, 1), ~_grown(mask > 0.4, 2)
+    for channel, region in enumerate((inside, outside, ~inside & ~outside)):
+        regions[..., channel] = region
+    return Labelled(photo, photo, mask, known, regions)
+
+
+def random_hint(rng: Rng, mask: Pixels) -> Pixels:
+    """One plane: a rough copy of `mask`, or a few strokes that start in it and may stray out."""
+    side, shadow = len(mask), (mask > 0.5).astype(np.float32)
+    if not shadow.any():
+        return shadow
+    if rng.random() < 0.5:
+        rough = cv2.GaussianBlur(shadow, (0, 0), log_uniform(rng, 0.3, 4))
+        level = rng.uniform(0.25, 0.55) + rng.choice([0, 0.1]) * smooth_noise(rng, side, 10)
+        return (rough > level.clip(min=0.05)).astype(np.float32)
+    canvas, points = np.zeros((side, side), np.float32), np.argwhere(shadow)[:, ::-1]
+    for _ in range(rng.integers(1, 4)):
+        start, choices = points[rng.integers(len(points))], rng.choice(points, 6)
+        end = choices[np.abs(choices - start).sum(1).argsort()[rng.integers(3)]]
+        end = end + rng.normal(0, 0.02 * side, 2).astype(int)
+        cv2.line(
+            canvas, start.tolist(), end.tolist(), 1, int(side * log_uniform(rng, 0.01, 0.08)) + 1
+        )
+    return canvas
