@@ -8,8 +8,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from unshade.errors import UnshadeError
-from unshade.photo.formats import PHOTO_SUFFIXES, WRITABLE
-from unshade.photo.read import file_format
+from unshade.photo.formats import PHOTO_SUFFIXES, WRITABLE, file_format
 
 Naming = Callable[[Path, str, str], list[Path]]
 """From an output folder, a stem and the suffix of the photo's format to its output files."""

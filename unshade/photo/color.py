@@ -64,8 +64,17 @@ def open_profile(icc: bytes) -> ImageCms.ImageCmsProfile:
 
 
 def profile_space(icc: bytes) -> str:
-    """ "RGB", "GRAY" or "CMYK"."""
+    """The kind of pixels that a profile describes, such as "RGB", "GRAY" or "CMYK"."""
     return open_profile(icc).profile.xcolor_space.strip()
+
+
+def cmyk_to_srgb(inks: Pixels, icc: bytes | None) -> Pixels:
+    """H x W x 4 inks as H x W x 3 uint8, through the file's CMYK profile if it has one."""
+    image = Image.frombytes("CMYK", inks.shape[1::-1], as_type(inks, np.uint8).tobytes())
+    if not icc or profile_space(icc) != "CMYK":
+        return np.asarray(image.convert("RGB"))
+    srgb = ImageCms.createProfile("sRGB")
+    return np.asarray(ImageCms.buildTransform(open_profile(icc), srgb, "CMYK", "RGB").apply(image))
 
 
 class Profile:

@@ -10,10 +10,10 @@ from typing import IO
 
 import imagecodecs
 import numpy as np
-from PIL import Image
 from PIL.ExifTags import Base
 from PIL.PngImagePlugin import putchunk
 
+from unshade.photo.metadata import CREDITS, decode_text, load_exif
 from unshade.photo.pixels import Photo, Pixels
 
 
@@ -39,6 +39,11 @@ def write_png(photo: Photo, file: IO[bytes]) -> None:
         putchunk(file, b"pHYs", struct.pack(">IIB", *(round(x / 0.0254) for x in photo.dpi), 1))
     if photo.exif:
         putchunk(file, b"eXIf", photo.exif.removeprefix(b"Exif\0\0"))
+        tags = load_exif(photo.exif)
+        for tag, (keyword, *_) in CREDITS.items():  # Few programs look for these in a PNG's EXIF.
+            if isinstance(text := tags.get(tag), bytes) and text.strip(b" \0"):
+                text = decode_text(text).replace("\0", " ").encode()
+                putchunk(file, b"iTXt", keyword.encode(), bytes(5), text)
     data = deflate_rows(pixels)
     for start in range(0, len(data), 1 << 20):
         putchunk(file, b"IDAT", bytes(data[start : start + (1 << 20)]))
@@ -53,10 +58,7 @@ def write_tiff(photo: Photo, file: IO[bytes]) -> None:
     steps[:, 1:] -= pixels[:, :-1]
     data = imagecodecs.deflate_encode(steps.view(np.uint8), level=1)
 
-    tags = Image.Exif()
-    tags.load(photo.exif)
-    for pointer in tags.keys() & {Base.ExifOffset}:
-        tags[pointer] = tags.get_ifd(pointer)
+    tags = load_exif(photo.exif)
     tags.endian = "<"
     fields = {
         Base.ImageWidth: width,

@@ -14,7 +14,8 @@ def read_mask(source: Source, photo: Photo) -> Pixels:
     """One plane at the photo's size. Strokes on a clear layer count whatever their colour."""
     if isinstance(source, np.ndarray) and source.dtype.kind in "iu" and not (source >> 1).any():
         source = source.astype(bool)  # Zeros and ones.
-    mask = read_photo(source, None if isinstance(source, str | os.PathLike) else "the mask")
+    name = None if isinstance(source, str | os.PathLike) else "the mask"
+    mask = read_photo(source, name, as_stored=True)
     clear = mask.alpha is not None and mask.alpha.min() < white(mask.alpha.dtype)
     plane = mask.alpha if clear and mask.alpha is not None else mask.pixels.max(2, keepdims=True)
     (rows, columns), (height, width) = plane.shape[:2], photo.pixels.shape[:2]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from unshade.errors import PhotoError
 from unshade.photo.lossless import deflate_rows
+from unshade.photo.metadata import load_exif
 from unshade.photo.pixels import Photo
 from unshade.photo.write import encode_photo, fit_to_format, new_file, protect_inputs
 
@@ -70,9 +70,8 @@ def paper_size(photo: Photo) -> tuple[float, float]:
     height, width = photo.pixels.shape[:2]
     across, down = photo.dpi or (POINTS_PER_INCH, POINTS_PER_INCH)
     size = width * POINTS_PER_INCH / across, height * POINTS_PER_INCH / down
-    exif = Image.Exif()
-    exif.load(photo.exif)
-    from_camera = Base.ExposureTime in exif.get_ifd(IFD.Exif)  # A camera's dpi is arbitrary.
+    capture = load_exif(photo.exif).get(IFD.Exif, {})
+    from_camera = Base.ExposureTime in capture  # A camera's dpi is arbitrary.
 
     def scale_into(sheet: tuple[float, float]) -> float:
         return min(sheet[0] / min(size), sheet[1] / max(size))

@@ -2,69 +2,56 @@
 
 import io
 import os
-import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 import cv2
-import imagecodecs
 import numpy as np
-import pi_heif
-from PIL import Image, ImageCms, TiffImagePlugin, UnidentifiedImageError
+from PIL import Image
 from PIL.ExifTags import Base
 
-from unshade.errors import PhotoError
-from unshade.photo.color import foreign_profile, open_profile, profile_space
-from unshade.photo.metadata import (
-    clean_exif,
-    is_lossless_webp,
-    jpeg_settings,
-    read_exif,
-    resolution,
-)
-from unshade.photo.pixels import Photo, Pixels, as_type
+from unshade.errors import PhotoError, cause_of
+from unshade.photo import metadata
+from unshade.photo.color import cmyk_to_srgb, foreign_profile
+from unshade.photo.color_tags import apply_color_tags
+from unshade.photo.decoders.base import RAW_ADVICE, Decoded, check_size
+from unshade.photo.decoders.pillow import from_image
+from unshade.photo.formats import HEAD_BYTES, READABLE, identify
+from unshade.photo.pixels import Photo, Pixels, as_type, white
 
 Source = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels | Photo
 
-MAX_PIXELS = 256_000_000
-MAX_SIDE = 65_500
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "GIF")
-LIMITS = f"the limits are {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
-DECODER_ERRORS = (
-    OSError,
-    ValueError,
-    SyntaxError,
-    EOFError,
-    RuntimeError,
-    TypeError,
-    struct.error,
-    cv2.error,
-)
-
-pi_heif.register_heif_opener()
-for order in (TiffImagePlugin.II, TiffImagePlugin.MM):  # Pillow lacks 16-bit grey with alpha.
-    TiffImagePlugin.OPEN_INFO.setdefault((order, 1, (1,), 1, (16, 16), (2,)), ("LA", "LA;16B"))
-# Pillow's own guard would refuse a 200 MP phone photo.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+EXPECTED = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP or GIF"
+REFUSALS = {
+    None: f"not an image, or a damaged one (expected {EXPECTED})",
+    "raw": RAW_ADVICE,
+    "video": "it is a video, not a photo; save a frame of it as JPEG or PNG first",
+}
+BRIGHTEST_MEAN = 4
+"""A float file that is brighter on average holds levels, not highlights above white."""
+FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+"""`cv2.flip`'s code for each EXIF orientation, once a sideways photo is transposed."""
 
 
-def read_photo(source: Source, name: str | None = None) -> Photo:
-    """Decode a path, bytes, a file object, a PIL image or an array. Errors start with `name`."""
+def read_photo(source: Source, name: str | None = None, as_stored: bool = False) -> Photo:
+    """Decode a path, bytes, a file object, a PIL image or an array. Errors start with `name`.
+
+    `as_stored` ignores every colour tag, for masks and for values that are measurements.
+    """
     if isinstance(source, Photo):
         return source
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     try:
         if isinstance(source, np.ndarray):
             return _from_array(source)
-        if isinstance(source, Image.Image):
-            return _from_image(source, _unread_file(source))
-        with _open_stream(source) as file:
-            return replace(_from_image(_open_image(file), file), path=path)
-    except DECODER_ERRORS as error:
-        cause = getattr(error, "strerror", None) or str(error).strip()
-        raise PhotoError(f"{name or path or 'the photo'}: {cause}") from error
+        photo = _to_photo(_decode(source), as_stored)
+    except (OSError, ValueError) as error:
+        raise PhotoError(f"{name or path or 'the photo'}: {cause_of(error)}") from error
+    return replace(photo, path=path.absolute()) if path else with_inputs(photo, source)
 
 
 def with_inputs(photo: Photo, *sources: Source | None) -> Photo:
@@ -80,179 +67,125 @@ def with_inputs(photo: Photo, *sources: Source | None) -> Photo:
     return replace(photo, inputs=tuple(files))
 
 
-def _open_stream(source: Any) -> IO[bytes]:
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    """Libraries fail on a damaged file in any way, and in words that mean nothing to a user."""
+    try:
+        yield
+    except (PhotoError, MemoryError, ImportError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise PhotoError("it is too large for this kind of file; save it as PNG") from error
+    except Exception as error:
+        raise PhotoError(message) from error
+
+
+def _decode(source: Any) -> Decoded:
     if isinstance(source, str | os.PathLike):
-        return open(source, "rb")
+        with open(source, "rb") as file:
+            return _decode_file(file)
     if isinstance(source, bytes | bytearray | memoryview):
-        return io.BytesIO(source)
+        return _decode_file(io.BytesIO(source))
+    if isinstance(source, Image.Image):
+        if unread := _unread_file(source):
+            unread.seek(0)
+            return _decode_file(unread)
+        with _failing_as("the image is closed, truncated or damaged"):
+            return from_image(source)
     if hasattr(source, "read") and not isinstance(source, io.TextIOBase):
-        return io.BytesIO(source.read())
+        return _decode_file(source)
     kinds = "a path, bytes, a binary file, a PIL image or a NumPy array"
-    raise ValueError(f"expected {kinds}, not {type(source).__name__}")
+    raise PhotoError(f"expected {kinds}, not {type(source).__name__}")
 
 
 def _unread_file(image: Image.Image) -> IO[bytes] | None:
-    return getattr(image, "fp", None) if getattr(image, "tile", None) else None
+    """The file of an image that is only opened, where it holds more than Pillow would give."""
+    unread = getattr(image, "tile", None) or image.format in ("AVIF", "HEIF")
+    deep = image.format in ("PNG", "TIFF", "AVIF", "HEIF")
+    return getattr(image, "fp", None) if unread and deep else None
 
 
-def _open_image(file: IO[bytes]) -> Image.Image:
-    """Read the header alone."""
-    if not file.read(1):
-        raise ValueError("the file is empty")
-    try:
-        return Image.open(file, formats=FORMATS)
-    except UnidentifiedImageError:
-        kinds = "JPEG, PNG, 8 or 16-bit TIFF, WebP, AVIF, HEIC, BMP or GIF"
-        raise ValueError(f"not an image, or a damaged one (expected {kinds})") from None
-    except Image.DecompressionBombError:
-        raise ValueError(f"too large: {LIMITS}") from None
+def _decode_file(file: IO[bytes]) -> Decoded:
+    head = file.read(HEAD_BYTES)
+    if not head:
+        raise PhotoError("the file is empty")
+    kind = identify(head)
+    if kind is None or kind not in READABLE:
+        raise PhotoError(REFUSALS.get(kind, f"{kind} files cannot be read (expected {EXPECTED})"))
+    data = head + file.read()
+    module = "pillow" if kind in ("BMP", "GIF") else kind.lower()
+    decoder = import_module(f"unshade.photo.decoders.{module}")
+    with _failing_as(f"the {kind} file is truncated or damaged"):
+        return decoder.decode(data)
 
 
-def file_format(path: Path) -> str | None:
-    """Pillow's name for what the file really holds, or None if that is no photo."""
-    if not path.is_file():
-        return None
-    with suppress(*DECODER_ERRORS), path.open("rb") as file:
-        return _open_image(file).format
-    return None
-
-
-def _check_size(width: int, height: int) -> None:
-    if not width or not height:
-        raise ValueError("it has no pixels")
-    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
-        raise ValueError(f"{width}x{height} is too large: {LIMITS}")
-
-
-def _pages(image: Image.Image) -> int:
-    """Pictures in the file, not counting the previews and depth maps that cameras add."""
-    if image.format in ("MPO", "HEIF"):
-        return 1
-    count = getattr(image, "n_frames", 1)
-    if isinstance(image, TiffImagePlugin.TiffImageFile) and count == 2 and image.tell() == 0:
-        image.seek(1)
-        count -= image.tag_v2.get(Base.NewSubfileType, 0) & 1
-        image.seek(0)
-    return count
-
-
-def _from_image(image: Image.Image, file: IO[bytes] | None) -> Photo:
-    _check_size(*image.size)
-    tags = getattr(image, "tag_v2", {})
-    if Base.DNGVersion in tags or (tags.get(Base.NewSubfileType, 0) & 1 and Base.SubIFDs in tags):
-        raise ValueError("it is a camera raw file; export it as TIFF or JPEG first")
-    if (pages := _pages(image)) > 1:
-        raise ValueError(f"it holds {pages} pages or frames; save each as a file of its own")
-    deep = _read_16_bit(image, file) if file else None
-    if deep is None:
-        image.load()  # Pillow turns a TIFF upright here, and drops its orientation tag.
-    exif, jpeg, dpi = clean_exif(image), jpeg_settings(image), resolution(image)
-    icc = image.info.get("icc_profile") or None
-    turn = read_exif(image).get(Base.Orientation, 1)
-    try:
-        if deep is not None:
-            array = _upright(np.ascontiguousarray(deep), turn)
-        elif image.mode == "CMYK" and icc and profile_space(icc) == "CMYK":
-            srgb = ImageCms.createProfile("sRGB")
-            transform = ImageCms.buildTransform(open_profile(icc), srgb, "CMYK", "RGB")
-            array = _copy_upright(transform.apply(image), turn)
-        else:
-            array = _copy_upright(image, turn)
-        photo = _from_array(array)
-        fitting = ("RGB",) if photo.pixels.shape[2] == 3 else ("RGB", "GRAY")
-        icc = icc if icc and profile_space(icc) in fitting else None
-        foreign_profile(icc)
-    except (OSError, ImageCms.PyCMSError) as error:
-        raise ValueError("its colour profile is damaged") from error
-    lossless = image.format == "WEBP" and file is not None and is_lossless_webp(file)
-    return replace(
-        photo,
+def _to_photo(decoded: Decoded, as_stored: bool) -> Photo:
+    """Upright, with one description of its colours and the metadata that may be kept."""
+    array, info, icc = decoded.array, decoded.info, None
+    exif = metadata.read_exif(info) if decoded.exif is None else decoded.exif
+    turn = exif.get(Base.Orientation)
+    if decoded.cmyk:
+        with _failing_as("its colour profile is damaged"):
+            colours = cmyk_to_srgb(array[..., :4], info.get("icc_profile"))
+        array, as_stored = np.dstack([colours, as_type(array[..., 4:], np.uint8)]), True
+    photo = _from_array(array, may_exceed_white=not as_stored)
+    pixels = photo.pixels
+    if not as_stored:
+        with _failing_as("its colour profile is damaged"):
+            pixels, icc = apply_color_tags(pixels, info, metadata.says_adobe_rgb(exif))
+            foreign_profile(icc)
+    return Photo(
+        _upright(pixels, turn),
+        None if photo.alpha is None else _upright(photo.alpha, turn),
         icc=icc,
-        exif=exif,
-        jpeg=jpeg,
-        dpi=dpi,
-        lossless=lossless,
-        lossy=image.format in ("JPEG", "MPO", "HEIF", "AVIF", "WEBP") and not lossless,
+        exif=metadata.clean_exif(exif, info),
+        dpi=metadata.resolution(info, turn in metadata.SIDEWAYS),
+        jpeg=decoded.jpeg,
+        lossless=decoded.lossless_webp,
+        lossy=decoded.lossy,
     )
 
 
-def _read_16_bit(image: Image.Image, file: IO[bytes]) -> Pixels | None:
-    """The pixels of a 16-bit file that Pillow would cut to 8 bits or misread."""
-    modes = {"PNG": ("RGB", "RGBA", "LA"), "TIFF": ("RGB", "RGBA", "LA", "I;16", "I;16B")}
-    if image.mode not in modes.get(image.format or "", ()):
-        return None
-    layout, tags = str(image.tile[0].args), getattr(image, "tag_v2", {})  # type: ignore[attr-defined]
-    if 16 not in tags.get(Base.BitsPerSample, [16] if ";16" in layout else []):
-        return None
-    file.seek(0)
-    try:
-        if image.format == "PNG":
-            return imagecodecs.png_decode(file.read())
-        pixels = imagecodecs.tiff_decode(file.read())
-    except (RuntimeError, IndexError) as error:
-        raise ValueError("the file is truncated or damaged") from error
-    if pixels.ndim == 3 and tags.get(Base.PlanarConfiguration) == 2:
-        pixels = np.moveaxis(pixels, 0, 2)
-    if tags.get(Base.ExtraSamples) == (1,):  # Colours multiplied by alpha.
-        pixels[..., :-1] = as_type(pixels[..., :-1] / np.maximum(pixels[..., -1:], 1), np.uint16)
-    if tags.get(Base.ExtraSamples) == (0,):  # A spare channel that is not alpha.
-        pixels = pixels[..., :-1]
-    return ~pixels if tags.get(Base.PhotometricInterpretation) == 0 else pixels  # 0 is white.
+def _upright(pixels: Pixels, turn: Any) -> Pixels:
+    """Apply an EXIF orientation to H x W x C pixels."""
+    sideways = turn in metadata.SIDEWAYS
+    pixels = cv2.transpose(pixels) if sideways else pixels
+    if turn in FLIPS:
+        pixels = cv2.flip(pixels, FLIPS[turn], pixels if sideways else None)
+    return np.atleast_3d(pixels)
 
 
-def _upright(pixels: Pixels, turn: int) -> Pixels:
-    """Apply an EXIF orientation."""
-    if turn in (5, 6, 7, 8):
-        pixels = cv2.transpose(pixels)
-    flip = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(turn)
-    return pixels if flip is None else cv2.flip(pixels, flip, pixels)
-
-
-def _copy_upright(image: Image.Image, turn: int) -> Pixels:
-    """Copy out of Pillow strip by strip, which stays in the cache and needs no second copy."""
-    mode = image.mode
-    if not mode.startswith(("I", "F")):
-        grey = Image.getmodebase(mode) == "L" and mode not in ("P", "PA")
-        mode = ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
-    width, height = image.size
-    first = np.asarray(image.crop((0, 0, 1, 1)).convert(mode))
-    sideways, backwards = turn in (5, 6, 7, 8), turn in (3, 4, 6, 7)
-    shape = (width, height) if sideways else (height, width)
-    pixels = np.empty(shape + first.shape[2:], first.dtype.newbyteorder("="))
-    for top in range(0, height, 64):
-        bottom = min(top + 64, height)
-        strip = image.crop((0, top, width, bottom))
-        values = np.array(strip if strip.mode == mode else strip.convert(mode), pixels.dtype)
-        rows = slice(height - bottom, height - top) if backwards else slice(top, bottom)
-        pixels[(slice(None), rows) if sideways else rows] = _upright(values, turn)
-    if mode == "I" and pixels.min() >= 0 and 255 < pixels.max() <= 65535:
-        return pixels.astype(np.uint16)
-    return pixels
-
-
-def _from_array(array: Pixels) -> Photo:
+def _from_array(array: Pixels, may_exceed_white: bool = False) -> Photo:
     shape = array.shape
     if array.ndim not in (2, 3) or (array.ndim == 3 and not 1 <= shape[2] <= 4):
         hint = "; this one has its channels first" if array.ndim == 3 and shape[0] <= 4 else ""
-        raise ValueError(f"an array must be height x width x 1 to 4 channels, not {shape}{hint}")
-    _check_size(shape[1], shape[0])
+        raise PhotoError(f"an array must be height x width x 1 to 4 channels, not {shape}{hint}")
+    check_size(shape[1], shape[0])
     if array.dtype == bool:
         array = array * np.uint8(255)
     elif array.dtype.kind == "f":
-        low, high = array.min(), array.max()
-        if not np.isfinite([low, high]).all():
-            raise ValueError("it holds NaN or infinite values")
-        if low < -1e-3 or high > 1 + 1e-3:
-            raise ValueError(
-                f"float values must lie in [0, 1], but these run from {low:g} to {high:g}; "
-                "divide by 255 if they are 8-bit levels"
-            )
-        array = array.astype(np.float32, copy=False)
+        array = _checked_floats(array, may_exceed_white)
     elif array.dtype.kind == "u" and array.dtype.itemsize <= 2:
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
     else:
-        raise ValueError(f"{array.dtype} values have no known white; use uint8, uint16 or floats")
+        raise PhotoError(f"{array.dtype} values have no known white; use uint8, uint16 or floats")
     array = array.reshape(*shape[:2], -1)
     if array.shape[2] in (2, 4):
-        return Photo(np.ascontiguousarray(array[..., :-1]), array[..., -1:].copy())
+        alpha = array[..., -1:].clip(max=white(array.dtype))
+        return Photo(np.ascontiguousarray(array[..., :-1]), alpha)
     return Photo(np.ascontiguousarray(array))
+
+
+def _checked_floats(array: Pixels, may_exceed_white: bool) -> Pixels:
+    """As float32. An editor's file may stray outside [0, 1], but most of it lies inside."""
+    low, high = array.min(), array.max()
+    if not np.isfinite([low, high]).all():
+        raise PhotoError("it holds NaN or infinite values")
+    if may_exceed_white and 0 <= array.mean(dtype=np.float64) <= BRIGHTEST_MEAN:
+        return array.astype(np.float32, copy=False).clip(min=0)
+    if low < -1e-3 or high > 1 + 1e-3:
+        raise PhotoError(
+            f"float values must lie in [0, 1], but these run from {low:g} to {high:g}; "
+            "divide by 255 if they are 8-bit levels"
+        )
+    return array.astype(np.float32, copy=False)

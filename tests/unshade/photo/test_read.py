@@ -8,7 +8,9 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from made import PROFILES, distance, encoded, photo
+from made import PROFILES, ROOT, distance, encoded, photo, python
+from made_files import avif, deep_png, levels, oriented, png_chunk, raw_png, tiff
+from made_files import heic as deep_heic
 from PIL import Image, ImageCms, ImageOps
 
 from unshade import PhotoError
@@ -16,34 +18,6 @@ from unshade.photo.read import read_photo
 
 CLEAN = photo()
 DEEP = CLEAN.astype(np.uint16) * 256 + np.arange(160, dtype=np.uint16)[:, None]
-
-
-def tiff(pixels, **options):
-    file = io.BytesIO()
-    tifffile.imwrite(file, pixels, **options)
-    return file.getvalue()
-
-
-def oriented(turn):
-    exif = Image.Exif()
-    exif[274] = turn
-    return exif
-
-
-def png_chunk(kind, data):
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-
-def raw_png(width, height, depth, colour, rows=b"", extra=b""):
-    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, 0))
-    body = png_chunk(b"IDAT", zlib.compress(rows)) + png_chunk(b"IEND", b"")
-    return b"\x89PNG\r\n\x1a\n" + header + extra + body
-
-
-def deep_png(pixels, **options):
-    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels)
-    colour = {1: 0, 2: 4, 3: 2, 4: 6}[np.atleast_3d(pixels).shape[2]]
-    return raw_png(pixels.shape[1], pixels.shape[0], 16, colour, rows, **options)
 
 
 @pytest.mark.parametrize(
@@ -163,6 +137,14 @@ BAD = {
     "2 pages or frames": two_pages("PNG"),
     "17000x17000 is too large": raw_png(17_000, 17_000, 8, 2),
     "too large": raw_png(60_000, 60_000, 8, 2),
+    "it is a video": b"\0\0\0\x14ftypqt  \0\0\0\0qt  " + bytes(99),
+    "a video": b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom" + bytes(99),
+    "video": b"\x1aE\xdf\xa3" + bytes(99),
+    "PDF files cannot be read": b"%PDF-1.7",
+    "the AVIF file is truncated or damaged$": encoded(CLEAN, "AVIF")[:-300],
+    "the HEIF file is truncated or damaged$": b"\0\0\0\x18ftypheic" + bytes(99),
+    "the TIFF file is truncated or damaged$": tiff(CLEAN, compression="zlib")[:-99] + bytes(99),
+    "divide by 255": tiff(CLEAN.astype(np.float32)),
     "camera raw": tiff(CLEAN, extratags=[(50706, "B", 4, (1, 4, 0, 0))]),
     "colour profile": encoded(CLEAN, "JPEG", icc_profile=b"nonsense" * 30),
 }
@@ -214,12 +196,145 @@ def test_16_bit_tiffs_that_store_other_values():
     assert distance(read_photo(multiplied).pixels, DEEP) < 2
 
 
-def test_a_scanners_thumbnail_is_not_a_page():
+@pytest.mark.parametrize("steps", [(1, 8), (8, 1), (1, 2, 4, 8)])
+def test_thumbnails_and_pyramid_levels_are_not_pages(steps):
     file = io.BytesIO()
     with tifffile.TiffWriter(file) as writer:
-        writer.write(CLEAN)
-        writer.write(CLEAN[::8, ::8], subfiletype=1)
+        for step in steps:
+            writer.write(CLEAN[::step, ::step], subfiletype=int(step > 1), metadata=None)
     assert np.array_equal(read_photo(file.getvalue()).pixels, CLEAN)
+
+
+def packed_tiff(values, bits):
+    """Samples of any width, packed without gaps."""
+    digits = levels(values, bits).reshape(len(values), -1, 1) >> np.arange(bits)[::-1] & 1
+    rows = np.packbits(digits.reshape(len(values), -1), axis=1).tobytes()
+    file = io.BytesIO(tiff(np.zeros(values.shape, np.uint16), metadata=None))
+    with tifffile.TiffFile(file) as written:
+        page = written.pages.first
+        page.tags["BitsPerSample"].overwrite((bits,) * page.samplesperpixel)
+        page.tags["StripByteCounts"].overwrite(len(rows))
+        return file.getvalue()[: page.dataoffsets[0]] + rows
+
+
+@pytest.mark.parametrize("bits", [4, 10, 12, 14])
+@pytest.mark.parametrize("values", [DEEP / 65535, DEEP[:, :-1, 0] / 65535], ids=["rgb", "grey"])
+def test_tiffs_of_other_depths(values, bits):
+    array = read_photo(packed_tiff(values, bits)).array
+    assert array.dtype == (np.uint8 if bits < 8 else np.uint16)
+    assert np.abs(array / np.iinfo(array.dtype).max - values).max() < 0.7 / 2**bits
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_float_tiffs(dtype):
+    array = read_photo(tiff((CLEAN / 255).astype(dtype), bigtiff=True, compression="zlib")).array
+    assert array.dtype == np.float32 and distance(array * 255, CLEAN) < 0.05
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
+def test_cmyk_with_alpha(scale):
+    inks = np.dstack([255 - CLEAN, 0 * CLEAN[..., 0], CLEAN[..., 0]]) * scale
+    data = tiff(inks, photometric="separated", planarconfig="contig", extrasamples=["unassalpha"])
+    assert np.array_equal(read_photo(data).array, np.dstack([CLEAN, CLEAN[..., 0]]))
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"),
+    [
+        *[("1", name) for name in ("raw", "group3", "group4")],
+        *[(mode, "jpeg") for mode in ("L", "RGB", "YCbCr", "CMYK")],
+        *[(mode, "tiff_lzw") for mode in ("P", "CMYK", "YCbCr", "LAB")],
+        ("RGB", "packbits"),
+    ],
+)
+def test_scanners_tiffs(mode, compression):
+    data = encoded(Image.fromarray(CLEAN).convert(mode), "TIFF", compression=compression)
+    expected = Image.open(io.BytesIO(data)).convert("L" if mode in ("1", "L") else "RGB")
+    assert distance(read_photo(data).array, expected) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("make", "bits"), [(avif, 10), (lambda x: avif(x, bits=12), 12), (deep_heic, 10)]
+)
+def test_avif_and_heic_keep_their_depth(make, bits):
+    ramp = np.tile(np.linspace(0, 1, 1024)[:, None], (64, 1, 3))
+    array = read_photo(make(ramp)).array
+    assert array.dtype == np.uint16 and array.max() > 65_400
+    assert len(np.unique(array)) > 700 and distance(array / 65535, ramp) < 1e-3
+
+
+def test_an_avif_is_cropped_before_it_is_turned():
+    # A profile as long as a clean aperture is swapped for one, so no offset moves.
+    data = encoded(CLEAN, "AVIF", quality=100, exif=oriented(6), icc_profile=bytes(28))
+    aperture = b"clap" + struct.pack(">8i", 100, 1, 60, 1, -20, 1, 10, 1)
+    data = bytearray(data.replace(b"colrprof" + bytes(28), aperture))
+    start = data.index(b"ipco") + 4
+    earlier = (b"ispe", b"pixi", b"av1C", b"colr", b"irot")
+    index = 1 + sum(data.count(name, start, data.index(b"clap")) for name in earlier)
+    data[data.index(index, data.index(b"ipma") + 15)] |= 0x80  # It must be marked essential.
+    assert distance(read_photo(data).array, np.rot90(CLEAN[40:100, 10:110], -1)) < 1.5
+
+
+def test_a_png_with_megabytes_of_xmp():
+    xmp = zlib.compress(b'<x tiff:Orientation="3"/>' + b" " * 5_000_000)
+    data = deep_png(DEEP, extra=png_chunk(b"iTXt", b"XML:com.adobe.xmp\0\1\0\0\0" + xmp))
+    assert np.array_equal(read_photo(data).array, DEEP[::-1, ::-1])
+
+
+@pytest.mark.parametrize("where", ["extra", "after"])
+@pytest.mark.parametrize("name", [b"exif", b"APP1"])
+def test_exif_in_a_text_chunk(name, where):
+    block = oriented(6).tobytes()
+    text = b"\n%s\n%8d\n%s\n" % (name, len(block), block.hex("\n", -36).encode())
+    chunk = png_chunk(b"zTXt", b"Raw profile type %s\0\0" % name + zlib.compress(text))
+    assert np.array_equal(read_photo(deep_png(DEEP, **{where: chunk})).array, np.rot90(DEEP, -1))
+
+
+def test_untidy_pngs_open_in_silence(caplog, capfd):
+    junk = png_chunk(b"tEXt", b"Raw profile type exif\0?") + png_chunk(b"pHYs", b"\1")
+    for data in (
+        raw_png(2, 1, 8, 0, b"\0\5\0\7", interlaced=True),
+        raw_png(2, 1, 8, 0, b"\0\5\7", extra=junk + png_chunk(b"gAMA", bytes(4))),
+        raw_png(2, 1, 8, 0, b"\0\5\7")[:-12],
+        raw_png(2, 1, 8, 0, b"\0\5\7") + b"trailer",
+    ):
+        assert read_photo(data).array.tolist() == [[5, 7]]
+    assert not caplog.records and not capfd.readouterr().err
+
+
+def test_reading_leaves_pillow_as_it_was_and_loads_only_what_it_needs(tmp_path, heic):
+    script = """
+import sys
+from PIL import Image, TiffImagePlugin
+before = Image.MAX_IMAGE_PIXELS, dict(TiffImagePlugin.OPEN_INFO)
+import unshade.photo.edited
+from unshade.photo.read import read_photo
+read_photo("a.jpg")
+assert not {"pillow_heif", "tifffile", "OpenEXR"} & set(sys.modules)
+read_photo("a.heic"), read_photo("a.tif")
+assert before == (Image.MAX_IMAGE_PIXELS, TiffImagePlugin.OPEN_INFO) and "HEIF" not in Image.OPEN
+"""
+    files = {"a.jpg": encoded(CLEAN, "JPEG"), "a.heic": heic(CLEAN), "a.tif": tiff(CLEAN)}
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    done = python("-c", script, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)})
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP", "GIF"])
+def test_pillows_size_limit_does_not_apply(monkeypatch, format):
+    tall = photo(2000, 16)
+    data = encoded(tall, format)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 5000)
+    assert read_photo(data).pixels.shape == tall.shape
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+def test_a_200_megapixel_photo_opens():
+    data = encoded(Image.new("L", (16_320, 12_240), 90), "JPEG")
+    assert read_photo(data).array.shape == (12_240, 16_320)
 
 
 @given(st.sampled_from(["JPEG", "PNG", "TIFF", "WEBP", "BMP", "AVIF"]), st.floats(0.01, 0.9))

@@ -1,17 +1,22 @@
+import html
 import io
+import struct
 
 import cv2
 import numpy as np
+import OpenEXR
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made import PROFILES, distance, encoded, photo, python, save
+from made_files import deep_png, oriented, png_chunk, shown, tiff, undo_srgb
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from unshade import PhotoError
-from unshade.photo.read import read_photo
-from unshade.photo.write import write_photo
+from unshade.photo.pixels import Photo
+from unshade.photo.read import read_photo, with_inputs
+from unshade.photo.write import write_linear, write_photo
 
 TAKEN = "2020:01:02 03:04:05"
 
@@ -121,3 +126,90 @@ def test_another_reader_agrees_with_our_containers(tmp_path, dtype):
     for name in ("a.png", "a.tif"):
         path = write_photo(pixels, tmp_path / name)
         assert np.array_equal(cv2.imread(path, cv2.IMREAD_UNCHANGED)[..., ::-1], pixels)
+
+
+@pytest.mark.parametrize("name", ["new/../a.png", "link/a.png", "new/../link/a.png", "hard.png"])
+@pytest.mark.parametrize("given_as", [str, Image.open, lambda path: io.FileIO(path)])
+def test_no_spelling_replaces_the_original(tmp_path, monkeypatch, name, given_as):
+    before = save(tmp_path / "a.png", photo()).read_bytes()
+    (tmp_path / "link").symlink_to(".")
+    (tmp_path / "hard.png").hardlink_to(tmp_path / "a.png")
+    monkeypatch.chdir(tmp_path)
+    original, masked = read_photo(given_as("a.png")), with_inputs(Photo(photo()), None, "a.png")
+    monkeypatch.chdir(tmp_path.parent)
+    for source in (original, masked):
+        with pytest.raises(PhotoError, match="overwrite the original"):
+            write_photo(source, tmp_path / name)
+    assert (tmp_path / "a.png").read_bytes() == before and not (tmp_path / "new").exists()
+
+
+def exr_pixels(path):
+    with path.open("rb") as file:
+        (channels,) = OpenEXR.File(file).channels().values()
+        return channels.pixels
+
+
+def test_exr_is_linear_and_premultiplied_in_any_folder(tmp_path):
+    alpha = np.linspace(0, 255, 160).astype(np.uint8) * np.ones((120, 1), np.uint8)
+    path = write_photo(read_photo(np.dstack([photo(), alpha])), tmp_path / "caf\udce9" / "a.exr")
+    cover = alpha[..., None] / 255
+    assert np.allclose(exr_pixels(path), np.dstack([undo_srgb(photo() / 255) * cover, cover]))
+    layer = np.full((4, 5, 3), 7.25, np.float32)
+    assert np.array_equal(exr_pixels(write_linear(Photo(layer), tmp_path / "b.exr")), layer)
+
+
+def test_exr_has_srgb_primaries(tmp_path):
+    wide = read_photo(encoded(photo(), "PNG", icc_profile=PROFILES["prophoto"]))
+    expected = undo_srgb(shown(write_photo(wide, tmp_path / "a.png")) / 255)
+    assert distance(exr_pixels(write_photo(wide, tmp_path / "a.exr")), expected) < 1e-4
+
+
+AUTHOR, RIGHTS = "Zoë 写真", "© 2020 Müller & Co"
+
+
+def credited():
+    iptc = b"".join(
+        struct.pack(">BBBH", 0x1C, 2, number, len(text)) + text
+        for number, text in [(80, AUTHOR.encode()), (116, RIGHTS.encode("latin-1"))]
+    )
+    resource = b"Photoshop 3.0\08BIM\4\4\0\0" + struct.pack(">I", len(iptc)) + iptc
+    plain = encoded(photo(), "JPEG")
+    xmp = (
+        f"<dc:creator><rdf:Seq><rdf:li>{AUTHOR}</rdf:li></rdf:Seq></dc:creator><dc:rights><rdf:Alt>"
+        f'<rdf:li xml:lang="x-default">{html.escape(RIGHTS)}</rdf:li></rdf:Alt></dc:rights>'
+    )
+    exif, blank = Image.Exif(), Image.Exif()
+    exif.update({Base.Artist: AUTHOR.encode(), Base.Copyright: RIGHTS.encode()})
+    blank[Base.Copyright] = "    "
+    texts = png_chunk(b"iTXt", b"Author" + bytes(5) + AUTHOR.encode())
+    texts += png_chunk(b"tEXt", b"Copyright\0" + RIGHTS.encode("latin-1"))
+    return {
+        "EXIF": encoded(photo(), "JPEG", exif=exif),
+        "IPTC": plain[:2]
+        + b"\xff\xed"
+        + struct.pack(">H", len(resource) + 2)
+        + resource
+        + plain[2:],
+        "IPTC in TIFF": tiff(photo(), extratags=[(33723, 7, len(iptc), iptc)]),
+        "XMP": encoded(photo(), "JPEG", xmp=xmp.encode(), exif=blank),
+        "PNG text": deep_png(photo(), after=texts),
+    }
+
+
+@pytest.mark.parametrize("source", credited())
+def test_author_and_copyright_stay(tmp_path, source):
+    for suffix in (".jpg", ".tif", ".webp", ".avif", ".png"):
+        image = Image.open(write_photo(read_photo(credited()[source]), tmp_path / f"a{suffix}"))
+        texts = (image.getexif()[tag] for tag in (Base.Artist, Base.Copyright))
+        assert [text.encode("latin-1").decode() for text in texts] == [AUTHOR, RIGHTS], suffix
+    assert image.text == {"Author": AUTHOR, "Copyright": RIGHTS}
+
+
+@pytest.mark.parametrize(
+    ("format", "mode"), [("JPEG", "RGB"), ("PNG", "RGB"), ("TIFF", "RGB"), ("TIFF", "LAB")]
+)
+@pytest.mark.parametrize(("turn", "dpi"), [(3, (200, 100)), (6, (100, 200))])
+def test_resolution_turns_with_the_photo(tmp_path, format, mode, turn, dpi):
+    image = Image.fromarray(photo()).convert(mode)
+    source = read_photo(encoded(image, format, dpi=(200, 100), exif=oriented(turn)))
+    assert Image.open(write_photo(source, tmp_path / "a.jpg")).info["dpi"] == dpi

@@ -1,0 +1,5 @@
+"""One module for each file format, with a `decode(data: bytes) -> Decoded`, imported when needed.
+
+Pillow decodes few of them: it cuts deep files to 8 bits, and it refuses a 200 MP photo unless a
+limit is raised for the whole process.
+"""
