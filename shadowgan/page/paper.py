@@ -1,0 +1,202 @@
+"""Telling paper from figures and surroundings. Colours here are H x W x 3 logarithms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from shadowgan.page.maps import blur, brightest, chroma, close, fill, grey, grow, resize, thrice
+from unshade.photo.pixels import Pixels
+
+EDGE = 0.045
+"""The step in log colour, over two pixels, that parts two regions."""
+LEAST_PAPER = 0.03
+"""The share of the frame that the main stretch of paper must cover."""
+LEAST_FIGURE = 0.003
+"""The share of the frame from which a figure's shape is worth examining."""
+PALE = 0.35
+"""With a crisp edge, an area less than this much darker than paper is a panel, not a shadow."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    paper: Pixels
+    """H x W mask: bare paper, and the print on it."""
+    panels: Pixels
+    """H x W mask: areas of one flat colour, which show the light as well as paper does."""
+    paint: Pixels
+    """H x W x 3: the colour of the panels, relative to paper. 0 elsewhere."""
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The connected parts of a mask. Label 0 is the rest of the map."""
+
+    labels: Pixels
+    shares: Pixels
+    """The part of the map that each region covers. The first is 0."""
+
+    @classmethod
+    def of(cls, mask: Pixels) -> "Regions":
+        labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1].astype(np.intp)
+        return cls(labels, np.append(0, np.bincount(labels.ravel())[1:]) / mask.size)
+
+    def mean(self, values: Pixels) -> Pixels:
+        """One mean of an H x W map for each region."""
+        return np.bincount(self.labels.ravel(), values.ravel()) / (self.shares * values.size).clip(
+            1
+        )
+
+    def mask(self, chosen: Pixels) -> Pixels:
+        """The pixels of the regions that are set in `chosen`."""
+        return np.append(False, chosen[1:])[self.labels]
+
+
+def _contours(mask: Pixels) -> Sequence[Pixels]:
+    return cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
+def _hull(points: Pixels, shape: Sequence[int]) -> Pixels:
+    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), cv2.convexHull(points), (1,)).view(bool)
+
+
+def outline(paper: Pixels) -> Pixels:
+    """The convex hull of a mask, as a mask."""
+    return _hull(np.vstack(_contours(paper)), paper.shape)
+
+
+def _slopes(colours: Pixels) -> Pixels:
+    """The change over two pixels, across and down, stacked on a new first axis."""
+    return np.stack([cv2.Sobel(colours, -1, *axis, scale=0.25) for axis in ((1, 0), (0, 1))])
+
+
+def _dot(first: Pixels, second: Pixels) -> Pixels:
+    return first[0] * second[0] + first[1] * second[1]
+
+
+def _crisp_steps(brightness: Pixels) -> Pixels:
+    """Where brightness changes as abruptly as at the edge of something printed."""
+    broad = blur(brightness, 2)
+    detail, slope = (cv2.magnitude(*_slopes(x)) for x in (brightness - broad, broad))
+    return (detail > EDGE + 0.15 * slope) & (detail > 0.7 * grow(detail, 2))
+
+
+def _unexplained_steps(shaded: Pixels, lit: Pixels) -> Pixels:
+    """Where colour changes in the photo, and no shadow accounts for it."""
+    before, after = _slopes(shaded), _slopes(lit)
+    removed = after - before
+    # Removal leaves a part of a shadow's step, or overshoots it, in the same direction.
+    left = grey(_dot(after, removed)) / (grey(_dot(removed, removed)) + 1e-6)
+    after -= thrice(left.clip(-0.7, 0.7)) * removed
+    return np.minimum(*(brightest(_dot(x, x)) for x in (before, after))) > EDGE**2
+
+
+def _main_region(regions: Regions, shaded: Pixels, ink: Pixels) -> int | None:
+    """Panels carry print too, and a white desk is bright too, but only paper is both."""
+    marks = np.where(regions.shares > LEAST_PAPER, regions.shares * regions.mean(ink), 0)
+    if not marks.any():
+        return None
+    return int(np.argmax(np.where(marks > 0.1 * marks.max(), regions.mean(grey(shaded)), -np.inf)))
+
+
+def _sort_regions(
+    regions: Regions, main: int, lit: Pixels, lift: Pixels, ink: Pixels, crisp: Pixels
+) -> tuple[Pixels, Pixels]:
+    """For each region: whether it looks like more paper, and whether it is set into the page."""
+    paper = regions.labels == main
+    difference = lit - fill(lit, paper, smooth=3)
+    offsets = np.dstack([regions.mean(difference[..., channel]) for channel in range(3)])
+    depth, tint = np.abs(brightest(offsets)[0]), chroma(offsets)[0]
+    lifted, inked = regions.mean(lift), regions.mean(ink)
+    lifted = np.abs(lifted - lifted[main]).clip(max=0.6)
+    # The more that the shadow remover changed a region, the less exactly it can match.
+    alike = (depth < 0.06 + 0.25 * lifted) & (tint < 0.05 + 0.1 * lifted)
+
+    outside = np.pad(~outline(paper | regions.mask(alike & (lifted > PALE))), 1, constant_values=1)
+    framed = regions.mean(grow(outside, 2)[1:-1, 1:-1]) == 0
+    border = grow(paper, 6)
+    cut = regions.mean(border & grow(crisp, 3)) > 0.7 * regions.mean(border)
+    pale = cut & (depth + lifted < PALE) & (depth + lifted > 0.06)
+    # A facing page or a missed shadow has print on it, and reaches the page's border.
+    printed = (regions.shares > 0.01) & (inked > 0.3 * inked[main]) & (tint < 0.06 + 0.3 * depth)
+    chosen = (alike | printed & ~framed) & ~pale
+    inset = (framed | pale & (regions.mean(outside[1:-1, 1:-1]) < 0.2)) & ~(alike & (lifted > PALE))
+    chosen[main], inset[main] = True, False
+    return chosen, inset
+
+
+def _panels(
+    regions: Regions, shaded: Pixels, paper: Pixels, candidates: Pixels
+) -> tuple[Pixels, Pixels]:
+    """The mask and paint of the regions that differ from the paper by one step all round."""
+    panels, paint = np.zeros_like(paper), np.zeros_like(shaded)
+    if not candidates.any():
+        return panels, paint
+    distance, nearest = cv2.distanceTransformWithLabels(
+        (~paper).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    paper_colours = shaded[paper]
+    for label in np.flatnonzero(candidates):
+        region = regions.labels == label
+        border = region & grow(~region, 1)
+        beside = border & (distance < 7)
+        if beside.sum() > 0.35 * border.sum():
+            around = shaded[beside] - paper_colours[nearest[beside] - 1]
+            step = np.median(around, 0)
+            if np.percentile(np.abs(around - step).max(1), 60) < 0.05 < np.abs(step).max():
+                panels[region], paint[region] = True, step
+    return panels, paint
+
+
+def _tint(lit: Pixels, lift: Pixels, paper: Pixels) -> Pixels:
+    """H x W: how far colour strays from the paper's, past what a shadow or its removal causes."""
+    shape = paper.shape
+    lit, lift, paper = (x[::3, ::3].copy() for x in (lit, lift, paper))
+    known, slack = paper, 0.06 + 0.1 * (grow(lift, 3) - np.percentile(lift[paper], 20)).clip(0)
+    for smooth in (6, 5, 4, 3):
+        difference = lit - fill(lit, known, smooth)
+        tint = chroma(difference) - slack + 0.3 * brightest(difference).clip(max=0)
+        known = paper & (tint < 0)
+    return resize(tint, shape)
+
+
+def _without_gaps(paper: Pixels, brightness: Pixels) -> Pixels:
+    """Thin gaps are not figures, and nor are the wider ones between lit and shadowed paper."""
+    inner = ~grow(~paper, 1)
+    most, least = (grow(np.where(inner, x, -10), 14) for x in (brightness, -brightness))
+    return close(paper | close(paper, 7) & (most + least > 0.3), 2)
+
+
+def _whole_figures(figures: Pixels) -> Pixels:
+    """A mask with the bites filled in that pale parts take out of pictures."""
+    whole = figures.copy()
+    for contour in _contours(figures):
+        if cv2.contourArea(contour) > LEAST_FIGURE * figures.size:
+            inside = _hull(contour, figures.shape)
+            if figures[inside].mean() > 0.6:
+                whole |= inside
+    return whole
+
+
+def find_layout(shaded: Pixels, lit: Pixels, ink: Pixels) -> Layout | None:
+    """Find the paper, or None if nothing could be paper.
+
+    `shaded` and `lit` have their print filled in, and are from before and after shadow removal.
+    `ink` is H x W: how much print each pixel had.
+    """
+    crisp, lift = _crisp_steps(grey(shaded)), grey(lit - shaded)
+    regions = Regions.of(~grow(crisp | _unexplained_steps(shaded, lit), 1))
+    if (main := _main_region(regions, shaded, ink)) is None:
+        return None
+    chosen, inset = _sort_regions(regions, main, lit, lift, ink, crisp)
+    # The shadow remover may have bleached a panel, so these are judged on the photo itself.
+    candidates = inset & (regions.shares > LEAST_FIGURE)
+    panels, paint = _panels(regions, shaded, regions.mask(chosen & ~candidates), candidates)
+    paper = grow(regions.mask(chosen) & ~panels, 1)
+    tint = _tint(lit, lift, paper)
+    paper = _without_gaps(paper & (tint < 0), grey(shaded)) & (tint < 0.15)
+    if paper.mean() < LEAST_PAPER:
+        return None
+    paper &= ~panels & ~_whole_figures(outline(paper) & ~paper)
+    return Layout(paper, panels, paint)
