@@ -23,7 +23,7 @@ ToLight = Callable[[Pixels], Pixels]
 """From H x W x C stored values to linear float32, in which diffuse white is 1."""
 
 D50, D65, ILLUMINANT_C = (0.3457, 0.3585), (0.3127, 0.329), (0.31, 0.316)
-SRGB = (*D65, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
+SRGB: Chromaticities = (*D65, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 ADOBE_RGB = (*D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
 ADOBE_GAMMA = 563 / 256
 

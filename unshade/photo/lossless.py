@@ -1,30 +1,44 @@
-"""PNG and TIFF containers around libdeflate.
+"""PNG and TIFF containers around ISA-L's deflate.
 
 No one library writes either format with 16 bits, alpha, a profile and EXIF together, and this is
-also over twice as fast as the quickest general encoder.
+also several times as fast as the quickest general encoder.
 """
 
 import struct
-import zlib
+from collections.abc import Iterator
 from typing import IO
 
-import imagecodecs
 import numpy as np
+from isal import isal_zlib
 from PIL.ExifTags import Base
-from PIL.PngImagePlugin import putchunk
 
 from unshade.photo.metadata import CREDITS, decode_text, load_exif
 from unshade.photo.pixels import Photo, Pixels
 
+LEVEL = 2
+STRIP_BYTES = 1 << 19
+"""Small enough to stay in the processor's cache from filter to compressor."""
+UP_FILTER = 2
+"""PNG's code for a row that is stored as its difference from the one above."""
 
-def deflate_rows(pixels: Pixels) -> bytes:
-    """H x W x C integers as PNG's compressed rows, which a PDF can hold too."""
-    big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
-    raw = big_endian.reshape(len(pixels), -1).view(np.uint8)
-    rows = np.empty((len(raw), 1 + raw.shape[1]), np.uint8)
-    rows[:, 0], rows[0, 1:] = 2, raw[0]  # Filter 2: each row as its difference from the one above.
-    np.subtract(raw[1:], raw[:-1], out=rows[1:, 1:])
-    return imagecodecs.deflate_encode(rows, level=1)
+
+def deflate_rows(pixels: Pixels) -> Iterator[bytes]:
+    """H x W x C integers as PNG's compressed rows, which a PDF can hold too, piece by piece."""
+    compressor, above = isal_zlib.compressobj(LEVEL), np.uint8(0)
+    step = max(1, STRIP_BYTES // pixels[0].nbytes)
+    for top in range(0, len(pixels), step):
+        strip = np.ascontiguousarray(pixels[top : top + step], pixels.dtype.newbyteorder(">"))
+        raw = strip.reshape(len(strip), -1).view(np.uint8)
+        rows = np.empty((len(raw), 1 + raw.shape[1]), np.uint8)
+        rows[:, 0], rows[0, 1:], above = UP_FILTER, raw[0] - above, raw[-1]
+        np.subtract(raw[1:], raw[:-1], out=rows[1:, 1:])
+        yield compressor.compress(rows.data)
+    yield compressor.flush()
+
+
+def _write_chunk(file: IO[bytes], kind: bytes, body: bytes = b"") -> None:
+    checksum = isal_zlib.crc32(body, isal_zlib.crc32(kind))
+    file.writelines([len(body).to_bytes(4), kind, body, checksum.to_bytes(4)])
 
 
 def write_png(photo: Photo, file: IO[bytes]) -> None:
@@ -32,22 +46,23 @@ def write_png(photo: Photo, file: IO[bytes]) -> None:
     height, width, channels = pixels.shape
     file.write(b"\x89PNG\r\n\x1a\n")
     colour_type = (0, 4, 2, 6)[channels - 1]
-    putchunk(file, b"IHDR", struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, colour_type))
+    _write_chunk(
+        file, b"IHDR", struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, colour_type)
+    )
     if photo.icc:
-        putchunk(file, b"iCCP", b"ICC profile\0\0", zlib.compress(photo.icc))
+        _write_chunk(file, b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(photo.icc))
     if photo.dpi:
-        putchunk(file, b"pHYs", struct.pack(">IIB", *(round(x / 0.0254) for x in photo.dpi), 1))
+        _write_chunk(file, b"pHYs", struct.pack(">IIB", *(round(x / 0.0254) for x in photo.dpi), 1))
     if photo.exif:
-        putchunk(file, b"eXIf", photo.exif.removeprefix(b"Exif\0\0"))
+        _write_chunk(file, b"eXIf", photo.exif.removeprefix(b"Exif\0\0"))
         tags = load_exif(photo.exif)
         for tag, (keyword, *_) in CREDITS.items():  # Few programs look for these in a PNG's EXIF.
             if isinstance(text := tags.get(tag), bytes) and text.strip(b" \0"):
                 text = decode_text(text).replace("\0", " ").encode()
-                putchunk(file, b"iTXt", keyword.encode(), bytes(5), text)
-    data = deflate_rows(pixels)
-    for start in range(0, len(data), 1 << 20):
-        putchunk(file, b"IDAT", bytes(data[start : start + (1 << 20)]))
-    putchunk(file, b"IEND")
+                _write_chunk(file, b"iTXt", keyword.encode() + bytes(5) + text)
+    for piece in filter(None, deflate_rows(pixels)):
+        _write_chunk(file, b"IDAT", piece)
+    _write_chunk(file, b"IEND")
 
 
 def write_tiff(photo: Photo, file: IO[bytes]) -> None:
@@ -56,7 +71,7 @@ def write_tiff(photo: Photo, file: IO[bytes]) -> None:
     height, width, channels = pixels.shape
     steps = pixels.astype(pixels.dtype.newbyteorder("<"), order="C")
     steps[:, 1:] -= pixels[:, :-1]
-    data = imagecodecs.deflate_encode(steps.view(np.uint8), level=1)
+    data = isal_zlib.compress(steps.data, LEVEL)
 
     tags = load_exif(photo.exif)
     tags.endian = "<"

@@ -61,7 +61,7 @@ def says_adobe_rgb(exif: Image.Exif) -> bool:
 
 def clean_exif(old: Image.Exif, info: Mapping[Any, Any]) -> bytes:
     """Capture date, camera data and credits, without GPS, thumbnail or orientation."""
-    tags = {tag: old[tag] for tag in KEPT if tag in old}
+    tags: dict[int, Any] = {tag: old[tag] for tag in KEPT if tag in old}
     for tag, names in CREDITS.items():
         # Cameras fill these with spaces when they are unset.
         if not str(tags.get(tag, "")).strip(" \0") and (text := _credit(info, *names)):

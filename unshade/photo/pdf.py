@@ -61,7 +61,8 @@ def encode_page(photo: Photo) -> Page:
         data, encoding = file.getvalue(), "/Filter /DCTDecode"
     else:
         rows = f"<< /Predictor 15 /Colors {channels} /Columns {width} >>"
-        data, encoding = deflate_rows(flat.pixels), f"/Filter /FlateDecode /DecodeParms {rows}"
+        data = b"".join(deflate_rows(flat.pixels))
+        encoding = f"/Filter /FlateDecode /DecodeParms {rows}"
     return Page(data, encoding, flat.pixels.shape, paper_size(photo), flat.icc, photo.files)
 
 

@@ -122,7 +122,7 @@ for path in sys.argv[1:]:
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 def test_another_reader_agrees_with_our_containers(tmp_path, dtype):
-    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (9, 7, 3), dtype)
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (900, 250, 3), dtype)
     for name in ("a.png", "a.tif"):
         path = write_photo(pixels, tmp_path / name)
         assert np.array_equal(cv2.imread(path, cv2.IMREAD_UNCHANGED)[..., ::-1], pixels)

@@ -14,7 +14,7 @@ from unshade.photo.decoders import base
 from unshade.photo.decoders.pillow import from_image
 from unshade.photo.pixels import Pixels, white
 
-COLOUR_CHANNELS = {
+COLOUR_CHANNELS: dict[int, int] = {
     PHOTOMETRIC.MINISWHITE: 1,
     PHOTOMETRIC.MINISBLACK: 1,
     PHOTOMETRIC.PALETTE: 1,
