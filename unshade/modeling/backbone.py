@@ -1,12 +1,11 @@
 """The network that both default models share: a pretrained encoder under a dilated decoder."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import timm
 import torch
 import torch.nn.functional as F
-from timm.layers import BatchNormAct2d
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
@@ -91,20 +90,6 @@ class FrozenDepthwise(nn.Module):
             return F.conv2d(x.float(), *settings).to(x.dtype)
 
 
-class InPlaceNorm(BatchNormAct2d):
-    """Overwrites its input when nothing is being learnt, which spares most of its cost."""
-
-    running_mean: Tensor
-    running_var: Tensor
-
-    def forward(self, x: Tensor) -> Tensor:
-        if self.training or not torch.is_inference_mode_enabled():
-            return super().forward(x)
-        scale = self.weight * (self.running_var + self.eps).rsqrt()
-        shift = self.bias - self.running_mean * scale
-        return self.act(torch.addcmul(shift[:, None, None], x, scale[:, None, None], out=x))
-
-
 class Level(nn.Module):
     """Doubles the resolution, adding the encoder's features, the image and a whole-scene vector."""
 
@@ -154,8 +139,6 @@ class Backbone(nn.Module):
         for name, layer in list(self.encoder.named_modules()):
             if type(layer) is nn.Conv2d and layer.groups > 1:
                 self.encoder.set_submodule(name, FrozenDepthwise(layer))
-            elif type(layer) is BatchNormAct2d and encoder.startswith("mobilenetv3"):
-                layer.__class__ = InPlaceNorm  # There, nothing else reads a norm's input.
         *skips, deepest = self.encoder.feature_info.channels()  # type: ignore[operator,union-attr]
         self.neck = nn.Sequential(conv(deepest, 96, 1), nn.BatchNorm2d(96), DilatedBlock(96, 2))
         self.scene = nn.Sequential(conv(96, 96, 1), nn.ReLU())
@@ -180,12 +163,20 @@ class Backbone(nn.Module):
     def freeze(self, stages: int) -> None:
         """Stop training every weight that the encoder's first `stages` outputs depend on."""
         weights = [weight for weight in self.encoder.parameters() if weight.requires_grad]
-        training, probe = self.encoder.training, weights[0].new_zeros(1, 3, 64, 64)
+        training, probe = self.training, weights[0].new_zeros(1, 3, 64, 64)
         features = self.encoder.eval()(probe)[stages - 1]
         gradients = torch.autograd.grad(features.sum(), weights, allow_unused=True)
         for weight, gradient in zip(weights, gradients, strict=True):
             weight.requires_grad_(gradient is None)
-        self.encoder.train(training)
+        self.train(training)
+
+    def train(self, mode: bool = True) -> Self:
+        """Frozen batch norms keep their statistics too."""
+        super().train(mode)
+        for layer in self.encoder.modules():
+            if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+                layer.eval()
+        return self
 
     def forward(self, image: Tensor, guides: Sequence[Tensor | None] = (None,) * 3) -> Tensor:
         """`guides` are features to add to each level, at the strides and widths of `LEVELS`."""
