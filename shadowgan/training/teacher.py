@@ -108,9 +108,21 @@ def training_views(task: ShadowTask, count: int) -> list[View]:
     return views
 
 
+def cautious(matte: Pixels) -> Pixels:
+    """A matte that calls a pixel shadow only if the teacher is fairly sure of it.
+
+    Lightening a dark thing does more harm than missing a shadow. A chance of 0.73 becomes 0.5.
+    """
+    shadow, lit = matte.clip(0, 1) ** 1.5, (np.e * (1 - matte.clip(0, 1))) ** 1.5
+    return shadow / (shadow + lit)
+
+
 def label_folder(teacher: Teacher, folder: Path, output: Path) -> None:
     """Write a folder's photos to `output/shadow`, and their mattes to `output/mask`."""
     for record in tqdm(match_by_name({"image": folder}), folder.name, disable=None):
         photo = screen_copy(Photo(record.pixels("image")), LONGEST_COPY).pixels
         write_photo(photo, output / "shadow" / f"{record.name}.png")
-        write_photo(as_type(teacher.matte(photo), np.uint8), output / "mask" / f"{record.name}.png")
+        write_photo(
+            as_type(cautious(teacher.matte(photo)), np.uint8),
+            output / "mask" / f"{record.name}.png",
+        )
