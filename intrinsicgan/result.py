@@ -9,11 +9,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import DTypeLike
 
 from intrinsicgan import edits
-from intrinsicgan.layers import DARK, DIMMEST
 from intrinsicgan.outputs import FORMATS, layer_paths
 from unshade.errors import UnshadeError
 from unshade.photo.bands import in_bands
@@ -24,7 +22,11 @@ from unshade.photo.pixels import Photo, Pixels, as_rgb
 from unshade.photo.preview import notebook_png, screen_copy
 from unshade.photo.read import Source
 from unshade.photo.write import write_linear, write_photo
+from unshade.threads import thread_count
 
+DARK = 1e-3
+"""Added to linear grey before its logarithm, to keep noise in the blacks out of the shading."""
+DIMMEST = 1e-5
 Band = Callable[[slice, Pixels, Pixels], Sequence[Pixels]]
 """From a band's rows, albedo and shading to some linear images."""
 
@@ -122,7 +124,7 @@ class Decomposition:
             photos = self.pictures(np.uint16 if format == "png16" else np.uint8)
         write = write_linear if format == "exr" else write_photo
         wanted = [(photo, path) for photo, path in zip(photos, paths, strict=True) if path]
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        with ThreadPoolExecutor(thread_count()) as pool:
             return list(pool.map(lambda job: write(*job), wanted))
 
     def relight(self, lighting: float = 0.5) -> EditedPhoto:

@@ -3,41 +3,40 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-import torch
 from torch import Tensor
 
 from shadowgan.networks.default import LightFieldNetwork
 from shadowgan.networks.paper import PaperNetwork
-from shadowgan.networks.refiner import FACTORS
-from shadowgan.result import LightField, Removal, check_strength
+from shadowgan.remover import BUNDLED, Remover
 from unshade.errors import ModelError
 from unshade.modeling.backbone import upsample
 from unshade.modeling.base import FieldModel
-from unshade.photo.color import foreign_profile
-from unshade.photo.mask import read_mask
-from unshade.photo.pixels import Photo, Pixels, as_rgb
-from unshade.photo.read import Source, read_photo
-from unshade.photo.resize import resample, shrink_pixels, to_pixels, to_tensor
+from unshade.modeling.tensors import resample
 
 
-class ShadowGAN(FieldModel):
+class ShadowGAN(FieldModel, Remover):
     """Removes shadows from photos of any size, with no mask.
 
-    `encoder` belongs to the `default` preset; `width` and `dilated` belong to `paper`.
+    `encoder` and `finish` belong to the `default` preset; `width` and `dilated` belong to `paper`.
     """
 
     task = "shadow"
-    output_names = ("result",)
+    bundled = BUNDLED
+    config_keys = frozenset({"preset", "size", "encoder", "width", "dilated", "finish"})
+    added_keys: ClassVar = {"finish": (4, False)}
     added_layers: ClassVar = {
         "network.surfaces.": 2,
         "network.backbone.context.": 3,
         "network.hint.": 4,
     }
+    output_names = ("result", "matte")
+    summary = "Removes shadows from photos of any size, with no mask."
     usage = (
         "from shadowgan import ShadowGAN\n\n"
         "model = ShadowGAN.from_pretrained(source)  # this folder, or its Hub id\n"
         'model.remove("photo.jpg").save("clean.jpg")'
     )
+    network: LightFieldNetwork | PaperNetwork
 
     def __init__(
         self,
@@ -46,61 +45,41 @@ class ShadowGAN(FieldModel):
         encoder: str = "mobilenetv3_large_100.ra_in1k",
         width: int = 32,
         dilated: Sequence[str] = ("attention", "autoencoder"),
+        finish: bool = True,
     ) -> None:
-        super().__init__(preset=preset, size=size, encoder=encoder, width=width, dilated=[*dilated])
-        if preset == "default":
-            self.network = LightFieldNetwork(encoder)
-        elif preset == "paper":
-            self.network = PaperNetwork(width, "attention" in dilated, "autoencoder" in dilated)
-        else:
-            raise ModelError(f"unknown preset {preset!r}")
-
-    def working_size(self, height: int, width: int) -> tuple[int, int]:
-        """The size of the finished field. The network proper always sees `size` x `size`."""
-        size = self.config["size"]
-        if self.config["preset"] == "paper":
-            return size, size
-        rows, columns = (
-            2 * torch.sym_min(torch.sym_max(side, size) // 2, FACTORS[-1] * size // 2)
-            for side in (height, width)
+        super().__init__(
+            preset=preset,
+            size=size,
+            encoder=encoder,
+            width=width,
+            dilated=[*dilated],
+            finish=finish,
         )
-        return rows, columns
+        networks = {
+            "default": lambda: LightFieldNetwork(encoder, finish),
+            "paper": lambda: PaperNetwork(width, "attention" in dilated, "autoencoder" in dilated),
+        }
+        if preset not in networks:
+            raise ModelError(f"unknown preset {preset!r}")
+        self.network = networks[preset]()
+        self.working_size = self.network.working_size(size)
 
-    def _refine(self, fine: Tensor, small: Tensor, *field: Tensor) -> tuple[Tensor, ...]:
-        if isinstance(self.network, LightFieldNetwork):
-            return self.network.refiner(fine, small, *field)
-        return field
+    @property
+    def takes_hints(self) -> bool:  # type: ignore[override]
+        """Whether the network has a hint encoder that training has moved from zero."""
+        return any(x.any() for name, x in self.named_parameters() if ".hint." in name)
+
+    def outputs(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """The result and the N x 1 x H x W matte."""
+        fine = self.shrink(image)
+        small = resample(fine, (self.working_size.smallest,) * 2)
+        scale, offset, matte = self.network.predict(small)
+        scale, offset, *luma = self.network.refine(fine, small, scale, offset)
+        result = image * upsample(scale, image) + upsample(offset, image)
+        for weight in luma:
+            result = result + upsample(weight, image) * image.mean(1, keepdim=True)
+        return result.clamp(0, 1), upsample(matte, image)
 
     def forward(self, image: Tensor) -> Tensor:
         """N x 3 x H x W sRGB in [0, 1], in and out."""
-        fine = self.shrink(image)
-        small = resample(fine, (self.config["size"],) * 2)
-        maps = self.network(small)
-        scale, offset = self._refine(fine, small, maps["scale"], maps["offset"])
-        return (image * upsample(scale, image) + upsample(offset, image)).clamp(0, 1)
-
-    @torch.inference_mode()
-    def predict_field(self, small: Pixels, icc: bytes | None = None) -> LightField:
-        fine, small = small, shrink_pixels(small, (self.config["size"],) * 2)
-        profile = foreign_profile(icc)
-        seen = profile.to_srgb(small) if profile else small
-        field = LightField(*self.predict(seen, "scale", "offset", "matte")).like(small)
-        field = field.for_profile(profile, small, seen) if profile else field
-        if fine.shape == small.shape:
-            return field
-        maps = (
-            to_tensor(as_rgb(x)).to(self.device) for x in (fine, small, field.scale, field.offset)
-        )
-        scale, offset = map(to_pixels, self._refine(*maps))
-        return LightField(scale, offset, field.matte).like(small)
-
-    def light_field(self, photo: Photo) -> LightField:
-        """Everything that the network has to say about a photo, in the photo's own colour space."""
-        return self.predict_field(self.small_copy(photo.pixels), photo.icc)
-
-    def remove(self, photo: Source, strength: float = 1.0, mask: Source | None = None) -> Removal:
-        """Remove `strength` (0 to 1) of each shadow; with a `mask`, only where that is white."""
-        check_strength(strength)
-        photo = read_photo(photo)
-        cover = None if mask is None else read_mask(mask, photo)
-        return self.light_field(photo).apply(photo, strength, cover)
+        return self.outputs(image)[0]

@@ -2,9 +2,9 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from intrinsicgan.layers import log_grey
+from intrinsicgan.networks.layers import ShadingMaps, ShadingPredictor, log_grey
 from unshade.modeling.backbone import (
     Backbone,
     DetailHead,
@@ -15,13 +15,14 @@ from unshade.modeling.backbone import (
     upsample,
     zero_init,
 )
+from unshade.modeling.predictor import WorkingSize, checked_size
 from unshade.photo.color import to_linear
 
 RULE = 0.7
 """Before training, shading is grey to this power: a rule that is hard to beat."""
 
 
-class ShadingNetwork(nn.Module):
+class ShadingNetwork(ShadingPredictor):
     def __init__(self, encoder: str) -> None:
         super().__init__()
         width = Backbone.channels
@@ -30,7 +31,12 @@ class ShadingNetwork(nn.Module):
         self.coarse = zero_init(conv(width, 5))
         self.detail = DetailHead(width, 4, 4)
 
-    def forward(self, image: Tensor) -> dict[str, Tensor]:
+    @staticmethod
+    def working_size(size: int) -> WorkingSize:
+        """The photo's own size in whole blocks, from 224 up to `size` a side."""
+        return WorkingSize(224, checked_size(size, least=32), step=32, padding=31)
+
+    def forward(self, image: Tensor) -> ShadingMaps:
         image = contiguous_float(image)
         features = F.relu(self.blocks(self.backbone(image)))
         grey = log_grey(to_linear(image))
@@ -45,4 +51,4 @@ class ShadingNetwork(nn.Module):
         fine, fine_share = self.detail(features, seen).split([3, 1], 1)
         fine_share = (fine_share + upsample(share, image)).sigmoid()
         fine = 0.2 * fine + 0.8 * fine.mean(1, keepdim=True)
-        return {"log_shading": coarse + fine + fine_share * (grey - near), "share": fine_share}
+        return ShadingMaps(coarse + fine + fine_share * (grey - near), fine_share)

@@ -1,6 +1,7 @@
 """The default network. docs/architecture.md describes its stages under the same names."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -8,9 +9,8 @@ from torch import Tensor, nn
 
 from shadowgan.networks.hint import HintEncoder
 from shadowgan.networks.matching import REACHES, SurfaceMatching, edge_steps
-from shadowgan.networks.refiner import Refiner
+from shadowgan.networks.refiner import FACTORS, Refiner
 from unshade.modeling.backbone import (
-    BLACK,
     Backbone,
     DetailHead,
     centred_log,
@@ -21,6 +21,7 @@ from unshade.modeling.backbone import (
     upsample,
     zero_init,
 )
+from unshade.modeling.predictor import BLACK, WorkingSize, checked_size
 
 STRIDE = 4
 """Pixels to a cell of the backbone's features, at which all but the last stage work."""
@@ -39,6 +40,21 @@ REFINER_BATCH = 4
 """Images in each batch that also train the refiner, which is small and needs few."""
 
 
+class ShadowMaps(NamedTuple):
+    """Each N x C x H x W. `image` is the result, which is the input times `scale` plus `offset`."""
+
+    image: Tensor
+    scale: Tensor
+    offset: Tensor
+    matte: Tensor
+    attention: Tensor
+    """The matte's logits."""
+    first_gain: Tensor
+    """The first pass's log gain, at a quarter size."""
+    refined: Tensor
+    """In training, the refiner's results for the first few images; otherwise empty."""
+
+
 def relight(image: Tensor, log_gain: Tensor) -> Tensor:
     """N x 3 x H x W sRGB, brightened by a log gain of that shape."""
     return (image + BLACK) * log_gain.exp() - BLACK
@@ -47,8 +63,9 @@ def relight(image: Tensor, log_gain: Tensor) -> Tensor:
 class LightFieldNetwork(nn.Module):
     """Predicts a gain and an offset per pixel and channel. It starts as the identity."""
 
-    def __init__(self, encoder: str) -> None:
+    def __init__(self, encoder: str, finish: bool) -> None:
         super().__init__()
+        self.finish = finish
         width = Backbone.channels
         self.backbone = Backbone(encoder, context=True)
         self.first = zero_init(conv(width, 5 + len(REACHES)))
@@ -62,12 +79,26 @@ class LightFieldNetwork(nn.Module):
         self.surfaces = SurfaceMatching(width)
         self.hint = HintEncoder()
 
-    def forward(self, image: Tensor, hint: Tensor | None = None) -> dict[str, Tensor]:
+    @staticmethod
+    def working_size(size: int) -> WorkingSize:
+        """`predict` sees `size` x `size`, and `refine` up to three times that a side."""
+        return WorkingSize(checked_size(size, least=32, multiple=32), FACTORS[-1] * size, step=2)
+
+    def predict(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Scale, offset and matte, for the same inputs as `forward`."""
+        maps = self(image, hint)
+        return maps.scale, maps.offset, maps.matte
+
+    def refine(self, fine: Tensor, small: Tensor, *gain: Tensor) -> tuple[Tensor, ...]:
+        """From the scale and offset for `small` to the maps of a `Gain` for `fine`."""
+        return self.refiner(fine, small, *gain)
+
+    def forward(self, image: Tensor, hint: Tensor | None = None) -> ShadowMaps:
         """Maps for N x 3 x H x W sRGB. `hint` is N x 1 x H x W, and 1 on shadows."""
         image = contiguous_float(image)
         return self.guided(image, (None,) * 3 if hint is None else self.hint(image, hint))
 
-    def guided(self, image: Tensor, guides: Sequence[Tensor | None]) -> dict[str, Tensor]:
+    def guided(self, image: Tensor, guides: Sequence[Tensor | None]) -> ShadowMaps:
         """`forward`, with features to add to each of the backbone's levels."""
         features, log = self.backbone(image, guides), centred_log(image)
         small_log = F.avg_pool2d(log, STRIDE) / 2
@@ -79,19 +110,12 @@ class LightFieldNetwork(nn.Module):
         gain, offset, logits = self.add_detail(features, log, gain, offset, logits)
         scale, offset = self.gate(gain, offset, logits)
 
-        maps = {
-            "image": image * scale + offset,
-            "scale": scale,
-            "offset": offset,
-            "attention": logits,
-            "matte": logits.sigmoid(),
-            "first_gain": first_gain,
-        }
+        refined = image[:0]
         if self.training:
-            maps["refined"] = self.refiner.restore_downsampled(
-                *(x[:REFINER_BATCH] for x in (image, scale, offset))
-            )
-        return maps
+            firsts = (x[:REFINER_BATCH] for x in (image, scale, offset))
+            refined = self.refiner.restore_downsampled(*firsts)
+        result = image * scale + offset
+        return ShadowMaps(result, scale, offset, logits.sigmoid(), logits, first_gain, refined)
 
     def first_pass(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """A log gain, the matte's logits, and edge matching's trust and confidence."""

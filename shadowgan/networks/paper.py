@@ -1,10 +1,13 @@
 """The generator of Liu, Tong and Qu (2021). docs/papers.md maps each statement to this code."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unshade.modeling.backbone import BLACK, conv
+from unshade.modeling.backbone import conv
+from unshade.modeling.predictor import BLACK, WorkingSize, checked_size
 
 STEPS = 4
 
@@ -66,23 +69,38 @@ class Autoencoder(nn.Module):
         return [head(x).float() for head, x in zip(self.heads, (quarter, half, full), strict=True)]
 
 
+class PaperMaps(NamedTuple):
+    """The picture at three sizes, each step's attention as a channel, and the last as a matte."""
+
+    image: Tensor
+    half: Tensor
+    quarter: Tensor
+    maps: Tensor
+    matte: Tensor
+
+
 class PaperNetwork(nn.Module):
     def __init__(self, width: int, dilated_attention: bool, dilated_autoencoder: bool) -> None:
         super().__init__()
         self.attention = RecurrentAttention(width, dilated_attention)
         self.autoencoder = Autoencoder(width, dilated_autoencoder)
 
-    def forward(self, image: Tensor) -> dict[str, Tensor]:
+    @staticmethod
+    def working_size(size: int) -> WorkingSize:
+        """Always `size` x `size`: it learns one scale."""
+        return WorkingSize(checked_size(size, least=4, multiple=4), size)
+
+    def forward(self, image: Tensor) -> PaperMaps:
         maps = self.attention(image)
         quarter, half, result = self.autoencoder(torch.cat([image, maps[:, -1:]], 1))
-        # The same picture as a light field, which carries it to photos of any size.
-        scale = (result.clamp(0, 1) + BLACK) / (image + BLACK)
-        return {
-            "image": result,
-            "scale": scale,
-            "offset": BLACK * (scale - 1),
-            "matte": maps[:, -1:].clamp(0, 1),
-            "maps": maps,
-            "quarter": quarter,
-            "half": half,
-        }
+        return PaperMaps(result, half, quarter, maps, maps[:, -1:].clamp(0, 1))
+
+    def predict(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """The picture as a scale and an offset, which carry it to any size, and the matte."""
+        maps = self(image)
+        scale = (maps.image.clamp(0, 1) + BLACK) / (image + BLACK)
+        return scale, BLACK * (scale - 1), maps.matte
+
+    def refine(self, fine: Tensor, small: Tensor, *gain: Tensor) -> tuple[Tensor, ...]:
+        """The paper has no such stage."""
+        return gain

@@ -5,7 +5,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unshade.modeling.backbone import (
-    BLACK,
     centred_log,
     channels_last,
     contiguous_float,
@@ -13,7 +12,8 @@ from unshade.modeling.backbone import (
     upsample,
     zero_init,
 )
-from unshade.photo.resize import resample
+from unshade.modeling.predictor import BLACK
+from unshade.modeling.tensors import resample
 
 FACTORS = (2, 3)
 """The enlargements that it trains on."""
@@ -51,7 +51,7 @@ class Refiner(nn.Module):
             .clamp(-2, 2)
             .exp()
         )
-        return upsample(scale, fine) * more, upsample(offset + BLACK, fine) * more - BLACK
+        return upsample(scale, fine) * more, upsample(offset, fine) * more + BLACK * (more - 1)
 
     def restore_downsampled(self, image: Tensor, scale: Tensor, offset: Tensor) -> Tensor:
         """For training: shrink finished fields, restore them, and return the relit images.

@@ -14,10 +14,11 @@ from shadowgan.model import ShadowGAN
 from shadowgan.training.task import ShadowTask
 from unshade.data.sources import match_by_name
 from unshade.modeling.backbone import LEVELS, channels_last, conv, zero_init
+from unshade.modeling.tensors import resample, to_pixels, to_tensor
 from unshade.photo.bands import resize_field
 from unshade.photo.pixels import Photo, Pixels, as_type
 from unshade.photo.preview import screen_copy
-from unshade.photo.resize import resample, shrink_pixels, to_pixels, to_tensor
+from unshade.photo.resize import shrink_pixels
 from unshade.photo.write import write_photo
 
 ENCODER = "vit_small_patch14_dinov2.lvd142m"
@@ -60,7 +61,7 @@ class Teacher(nn.Module):
                 F.interpolate(layer(adapted), SIDE // stride, mode="bilinear")
                 for layer, stride in zip(self.guides, LEVELS, strict=True)
             ]
-            return self.network.guided(image.contiguous(), guides)["attention"]
+            return self.network.guided(image.contiguous(), guides).attention
 
     def fit(self, views: Sequence[View], epochs: int) -> None:
         cached = [(*view, self.features(view[0])) for view in tqdm(views, "features", disable=None)]

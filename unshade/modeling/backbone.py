@@ -9,13 +9,14 @@ import torch.nn.functional as F
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
-BLACK = 0.05
-"""Added before taking logarithms, so that noise in the darkest pixels does not dominate."""
+from unshade.modeling.predictor import BLACK
+
 LEVELS = {16: 80, 8: 64, 4: 32}
 """The stride of each level of the decoder, and its channels."""
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
+    """A convolution that keeps the image's size, divided by `stride`."""
     return nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation)
 
 
@@ -27,21 +28,22 @@ def zero_init(layer: nn.Conv2d) -> nn.Conv2d:
 
 
 def channels_last(x: Tensor) -> Tensor:
-    """The memory layout in which convolutions are fastest."""
+    """`x` in the memory layout in which convolutions are fastest."""
     return x.contiguous(memory_format=torch.channels_last)
 
 
 def contiguous_float(x: Tensor) -> Tensor:
-    """Full precision, in the layout in which arithmetic on a few channels is fastest."""
+    """`x` as float32, in the layout in which arithmetic on a few channels is fastest."""
     return x.contiguous().float()
 
 
 def upsample(image: Tensor, like: Tensor) -> Tensor:
+    """N x C x H x W images, resized bilinearly to the height and width of `like`."""
     return F.interpolate(image, like.shape[2:], mode="bilinear")
 
 
 def centred_log(image: Tensor) -> Tensor:
-    """The image in units where light adds, and where exposure and white balance cancel."""
+    """N x 3 x H x W sRGB as twice its log less each channel's mean, so that exposure cancels."""
     log = torch.log(image + BLACK)
     return 2 * (log - log.mean((2, 3), keepdim=True))
 

@@ -1,44 +1,60 @@
-"""What both models are: a network that looks at a small copy and predicts a light field."""
+"""What both PyTorch models are: a network that looks at a small copy and predicts a field."""
 
-from typing import Any
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from unshade.modeling.backbone import Backbone
 from unshade.modeling.hub import HubModel
-from unshade.photo.pixels import Pixels, as_rgb
-from unshade.photo.resize import resample, shrink_pixels, to_pixels, to_tensor
+from unshade.modeling.predictor import Predictor
+from unshade.modeling.tensors import resample, to_pixels, to_tensor
+from unshade.photo.pixels import Pixels
+
+_ONE_AT_A_TIME = threading.Lock()
 
 
-class FieldModel(HubModel):
+class FieldModel(HubModel, Predictor):
     """`forward` takes sRGB as N x 3 x H x W floats in [0, 1], and is differentiable."""
 
     network: nn.Module
-    output_names: tuple[str, ...]
+    output_names: ClassVar[tuple[str, ...]]
+
+    def outputs(self, image: Tensor) -> tuple[Tensor, ...]:
+        """What the exported ONNX file returns: one N x C x H x W tensor for each output name."""
+        raise NotImplementedError
 
     def load_imagenet(self) -> None:
         for module in self.modules():
             if isinstance(module, Backbone):
                 module.load_imagenet()
 
-    def working_size(self, height: int, width: int) -> tuple[int, int]:
-        """The size of the copy that the model studies, and of the field that it returns."""
-        raise NotImplementedError
-
     def shrink(self, image: Tensor) -> Tensor:
+        """N x C x H x W images at the working size."""
         return resample(image, self.working_size(*image.shape[2:]))
 
-    def small_copy(self, pixels: Pixels) -> Pixels:
-        """`shrink` for a photo of any size, without ever holding it as floats."""
-        return shrink_pixels(pixels, self.working_size(*pixels.shape[:2]))
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Put the network in eval mode, and afterwards give each layer its own mode back."""
+        modes = {layer: layer.training for layer in self.network.modules()}
+        self.network.eval()
+        try:
+            yield
+        finally:
+            for layer, mode in modes.items():
+                layer.training = mode
 
-    def predict_field(self, small: Pixels) -> Any:
-        """The field for a photo's `small_copy`. All the work on the model's device happens here."""
-        raise NotImplementedError
+    def run_network(self, stage: str, *images: Pixels) -> list[Pixels]:
+        @torch.inference_mode()
+        def run() -> list[Pixels]:
+            inputs = (to_tensor(image).to(self.device) for image in images)
+            return [to_pixels(x) for x in getattr(self.network, stage)(*inputs)]
 
-    def predict(self, small: Pixels, *names: str) -> list[Pixels]:
-        """Some of the network's maps for one sRGB image, each height x width x channels."""
-        if self.training:
-            self.eval()
-        maps = self.network(to_tensor(as_rgb(small)).to(self.device))
-        return [to_pixels(maps[name]) for name in names]
+        # Threads must not see each other's change of mode, and MPS crashes under two at once.
+        if self.training or self.device.type == "mps":
+            with _ONE_AT_A_TIME, self.evaluating():
+                return run()
+        return run()

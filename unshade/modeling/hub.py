@@ -1,6 +1,5 @@
 """The base of both models: strict loading from, and saving to, Hub-format folders."""
 
-import inspect
 import json
 import os
 from collections.abc import Mapping
@@ -9,24 +8,30 @@ from typing import Any, ClassVar, Self
 
 import torch
 from huggingface_hub import ModelCard, PyTorchModelHubMixin, snapshot_download
-from huggingface_hub.errors import HFValidationError
+from huggingface_hub.errors import HFValidationError, HTTPError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from unshade.errors import ModelError
 from unshade.files import atomic
+from unshade.modeling.predictor import CARD, CONFIG, FILES, WEIGHTS
 
 FORMAT_VERSION = 4
-FILES = CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
 class HubModel(nn.Module, PyTorchModelHubMixin):
     """A model whose constructor arguments are its config, and whose card travels with it."""
 
     task: ClassVar[str]
+    bundled: ClassVar[Path]
+    """The folder of the weights that come with the package."""
+    summary: ClassVar[str]
     usage: ClassVar[str]
-    """A snippet for model cards."""
+    """A sentence and a snippet for model cards."""
+    config_keys: ClassVar[frozenset[str]]
+    added_keys: ClassVar[Mapping[str, tuple[int, Any]]] = {}
+    """The format version that brought each later key, and its value in models from before."""
     added_layers: ClassVar[Mapping[str, int]] = {}
     """The format version that brought each later layer. Until it is trained, it changes nothing."""
 
@@ -52,19 +57,18 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
         "auto" is CUDA or MPS when present. Other arguments, such as `revision` and `token`,
         go to `snapshot_download`.
         """
-        source = pretrained_model_name_or_path or Path(inspect.getfile(cls)).parent / "weights"
+        source = pretrained_model_name_or_path or cls.bundled
         folder = _locate(source, download)
         try:
             config, version = cls._read_config(folder)
             model = cls(**config)
             _load_weights(model, model.upgraded(load_file(folder / WEIGHTS), version))
+            model.card = _read_card(folder / CARD)
         except FileNotFoundError as error:
             missing = WEIGHTS if (folder / CONFIG).exists() else CONFIG
             raise ModelError(f"{source} is not a saved model: it has no {missing}") from error
         except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
             raise ModelError(f"cannot load {source}: {error}") from error
-        if (folder / CARD).exists():
-            model.card = (folder / CARD).read_text(encoding="utf-8")
         return model.to(_usable(device), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     def since(self, name: str) -> int:
@@ -87,8 +91,8 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
             raise ValueError(
                 f"its format version is {version!r}; this release reads 1 to {FORMAT_VERSION}"
             )
-        expected = inspect.signature(cls.__init__).parameters.keys() - {"self"}
-        if odd := config.keys() ^ expected:
+        config = {k: x for k, (since, x) in cls.added_keys.items() if version < since} | config
+        if odd := config.keys() ^ cls.config_keys:
             raise ValueError(f"{CONFIG} has missing or unknown keys: {', '.join(sorted(odd))}")
         if not str(config["encoder"]).replace(".", "_").isidentifier():
             raise ValueError(f"its encoder, {config['encoder']!r}, is not the name of a timm model")
@@ -129,9 +133,16 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
             f"---\nlibrary_name: unshade\npipeline_tag: image-to-image\n"
             f"tags:\n- {name.lower()}\n- pytorch_model_hub_mixin\n---\n\n"
             f"# {name}, `{self.config['preset']}` preset\n\n"
-            f"{inspect.cleandoc(type(self).__doc__ or '').splitlines()[0]}\n\n"
+            f"{self.summary}\n\n"
             f"```python\n{self.usage}\n```\n\n{body.strip()}\n"
         )
+
+
+def _read_card(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig") if path.exists() else ""
+    except UnicodeDecodeError as error:
+        raise ValueError(f"its card, {CARD}, is not UTF-8 text") from error
 
 
 def _usable(device: str | torch.device) -> torch.device:
@@ -154,8 +165,8 @@ def _locate(source: str | os.PathLike[str], download: dict[str, Any]) -> Path:
         raise ModelError(f"{source} is not a folder")
     try:
         return Path(snapshot_download(str(source), allow_patterns=list(FILES), **download))
-    except (OSError, HFValidationError) as error:
-        cause = str(error).strip().splitlines()[0]
+    except (OSError, HTTPError, HFValidationError) as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise ModelError(
             f"{source} is neither a folder nor a Hub model in reach: {cause}"
         ) from error

@@ -5,21 +5,29 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
-import torch
 
 from unshade.photo.pixels import Pixels
+from unshade.threads import thread_count
 
 BAND_PIXELS = 1 << 17
 """Small enough for a band's floats to stay in the processor's cache."""
 
 
-def _enlarge_rows(field: Pixels, rows: slice, height: int, width: int) -> Pixels:
-    """Some rows of `field` as if it were resized, bilinearly, to height x width."""
-    last = len(field) - 1
-    at = ((np.arange(rows.start, rows.stop) + 0.5) * (len(field) / height) - 0.5).clip(0, last)
+Tile = tuple[slice, slice]
+
+
+def _positions(span: slice, length: int, field_length: int) -> Pixels:
+    """Where the pixels of `span`, in a side of `length`, lie in a field."""
+    centres = (np.arange(span.start, span.stop) + 0.5) * (field_length / length) - 0.5
+    return centres.clip(0, field_length - 1)
+
+
+def _resize_tile(field: Pixels, tile: Tile, height: int, width: int) -> Pixels:
+    """One tile of `field` as if it were resized, bilinearly, to height x width."""
+    at = _positions(tile[0], height, len(field))
     above = at.astype(int)
-    near = field[np.minimum(np.arange(above[0], above[-1] + 2), last)]
-    wide = cv2.resize(near, (width, len(near))).reshape(len(near), width, -1)
+    near = field[np.minimum(np.arange(above[0], above[-1] + 2), len(field) - 1)]
+    wide = cv2.resize(near, (width, len(near))).reshape(len(near), width, -1)[:, tile[1]]
     # A matrix product would be shorter, but BLAS lets one thread in at a time.
     band = np.diff(wide, axis=0)[above - above[0]]
     band *= (at - above).astype(np.float32)[:, None, None]
@@ -27,20 +35,37 @@ def _enlarge_rows(field: Pixels, rows: slice, height: int, width: int) -> Pixels
     return band
 
 
-def in_bands(shape: Sequence[int], fields: Sequence[Pixels], work: Callable[..., object]) -> None:
-    """Call `work(rows, *fields at those rows)` for each band, on as many threads as torch uses."""
+def in_tiles(
+    shape: Sequence[int], fields: Sequence[Pixels], wanted: Pixels, work: Callable[..., object]
+) -> None:
+    """Call `work((rows, columns), *fields resized to that tile)`, on several threads.
+
+    The tiles cover every pixel of an image of `shape` that a true cell of the small, two-axis
+    `wanted` reaches when it is resized likewise.
+    """
     height, width = shape[:2]
-    step = min(max(BAND_PIXELS // width, 4), 128)
-    bands = [slice(top, min(top + step, height)) for top in range(0, height, step)]
+    step, cell = min(max(BAND_PIXELS // width, 4), 128), width / wanted.shape[1]
+    tiles = []
+    for rows in (slice(top, min(top + step, height)) for top in range(0, height, step)):
+        first, last = _positions(rows, height, len(wanted))[[0, -1]].astype(int)
+        if len(columns := np.flatnonzero(wanted[first : last + 2].any(0))):
+            left, right = int((columns[0] - 1) * cell), int((columns[-1] + 2) * cell) + 1
+            tiles.append((rows, slice(max(left, 0), min(right, width))))
 
-    def run(share: list[slice]) -> None:
-        for rows in share:
-            work(rows, *(_enlarge_rows(field, rows, height, width) for field in fields))
+    def run(share: list[Tile]) -> None:
+        for tile in share:
+            work(tile, *(_resize_tile(field, tile, height, width) for field in fields))
 
-    threads = torch.get_num_threads() if height * width > 2 * BAND_PIXELS else 1
+    threads = thread_count() if height * width > 2 * BAND_PIXELS else 1
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(run, (bands[index::threads] for index in range(threads))))
+        list(pool.map(run, (tiles[index::threads] for index in range(threads))))
+
+
+def in_bands(shape: Sequence[int], fields: Sequence[Pixels], work: Callable[..., object]) -> None:
+    """Call `work(rows, *fields resized to those rows)` for each band of a whole image."""
+    in_tiles(shape, fields, np.ones((1, 1), bool), lambda tile, *parts: work(tile[0], *parts))
 
 
 def resize_field(field: Pixels, shape: Sequence[int]) -> Pixels:
+    """`field` resized bilinearly to the height and width of `shape`, with a channel axis."""
     return cv2.resize(field, (shape[1], shape[0])).reshape(shape[0], shape[1], -1)

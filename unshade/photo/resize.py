@@ -1,36 +1,36 @@
-"""Antialiased shrinking."""
+"""Antialiased shrinking, with the filter that the networks use on tensors."""
 
+import cv2
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
+from PIL import Image
 
 from unshade.photo.pixels import Pixels, as_type
 
-STRIP_PIXELS = 1 << 19
-
-
-def resample(image: Tensor, size: tuple[int, int]) -> Tensor:
-    return F.interpolate(image, size, mode="bilinear", antialias=True)
+LARGE = 1 << 19
+"""Above this many pixels, a photo is never held whole as floats."""
 
 
 def shrink_pixels(pixels: Pixels, size: tuple[int, int]) -> Pixels:
-    """`resample` to (height, width), as float32, without holding a large photo as floats."""
-    height, width = pixels.shape[:2]
-    if height * width <= STRIP_PIXELS:
-        return to_pixels(resample(to_tensor(pixels), size))
-    if pixels.dtype == np.uint8:  # Torch has a far faster kernel for bytes.
-        whole = torch.from_numpy(np.require(pixels, requirements=["C", "W"]))
-        return to_pixels(resample(whole[None].permute(0, 3, 1, 2), size)) / np.float32(255)
-    strips = np.array_split(pixels, min(height, height * width // STRIP_PIXELS))
-    narrow = [resample(to_tensor(strip), (len(strip), size[1])) for strip in strips]
-    return to_pixels(resample(torch.cat(narrow, 2), size))
+    """H x W x C pixels of any type, resized to (height, width) by a triangle filter, as float32."""
+    height, width, channels = pixels.shape
+    if (height, width) == size:
+        return as_type(pixels, np.float32)
+    if height * width <= LARGE:
+        return _resize_floats(pixels, size)
+    if pixels.dtype != np.uint8:
+        strips = np.array_split(pixels, min(height, height * width // LARGE))
+        return _resize_floats(
+            np.vstack([_resize_floats(x, (len(x), size[1])) for x in strips]), size
+        )
+    # Halving first is several times faster, and changes the filter little.
+    while pixels.shape[0] >= 3 * size[0] and pixels.shape[1] >= 3 * size[1]:
+        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
+    image = Image.fromarray(pixels.reshape(pixels.shape[:2]) if channels == 1 else pixels)
+    small = np.asarray(image.resize(size[::-1], Image.Resampling.BILINEAR))
+    return as_type(small.reshape(*size, channels), np.float32)
 
 
-def to_tensor(pixels: Pixels) -> Tensor:
-    floats = np.require(as_type(pixels, np.float32), requirements=["C", "W"])
-    return torch.from_numpy(floats)[None].permute(0, 3, 1, 2)
-
-
-def to_pixels(image: Tensor) -> Pixels:
-    return image[0].permute(1, 2, 0).float().contiguous().cpu().numpy()
+def _resize_floats(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    planes = (Image.fromarray(plane) for plane in cv2.split(as_type(pixels, np.float32)))
+    resized = [np.asarray(plane.resize(size[::-1], Image.Resampling.BILINEAR)) for plane in planes]
+    return cv2.merge(resized).reshape(*size, -1)

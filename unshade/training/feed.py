@@ -9,7 +9,7 @@ import torch
 from accelerate import Accelerator
 from torch.utils.data import DataLoader, Dataset
 
-from unshade.training.cores import usable_cores
+from unshade.threads import usable_cores
 from unshade.training.task import Task, Tensors
 
 Key = tuple[int, int]

@@ -12,7 +12,7 @@ from accelerate import Accelerator
 from huggingface_hub import cached_assets_path
 
 from unshade.errors import TrainingError
-from unshade.training.cores import usable_cores
+from unshade.threads import usable_cores
 from unshade.training.loop import CHECKPOINT, Run, Trainer, check_output
 from unshade.training.state import resumed_recipe
 from unshade.training.task import Recipe, Task

@@ -13,7 +13,7 @@ from intrinsicgan import IntrinsicGAN
 from shadowgan import ShadowGAN
 from unshade import ModelError
 from unshade.modeling.export import export_onnx
-from unshade.photo.resize import to_tensor
+from unshade.modeling.tensors import to_tensor
 
 
 @pytest.fixture(scope="module", params=["shadow", "intrinsic", "shadow paper", "intrinsic paper"])

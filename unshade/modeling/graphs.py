@@ -1,0 +1,53 @@
+"""Runs a bundled network under onnxruntime, which starts far sooner than PyTorch."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from safetensors.numpy import load_file
+
+from unshade.modeling.predictor import WEIGHTS, Predictor, WorkingSize
+from unshade.photo.pixels import Pixels
+from unshade.threads import thread_count
+
+
+class GraphPredictor(Predictor):
+    """The `STAGE.onnx` graphs in a folder, which take their weights from its safetensors file."""
+
+    def __init__(self, folder: Path) -> None:
+        index = json.loads((folder / "graphs.json").read_bytes())
+        self.working_size = WorkingSize(**index["working_size"])
+        tensors = load_file(folder / WEIGHTS)
+        self._sessions = {
+            stage: _session(folder / f"{stage}.onnx", {name: tensors[name] for name in names})
+            for stage, names in index["weights"].items()
+        }
+
+    def run_network(self, stage: str, *images: Pixels) -> list[Pixels]:
+        session = self._sessions[stage]
+        names = (each.name for each in session.get_inputs())
+        outputs = session.run(None, {name: x[None] for name, x in zip(names, images, strict=True)})
+        return [output[0] for output in outputs]
+
+
+def _session(graph: Path, weights: dict[str, Pixels]) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = thread_count()
+    options.log_severity_level = 3
+    # Waiting threads would otherwise spin, and take a core from the full-size pass.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    values = [
+        onnxruntime.OrtValue.ortvalue_from_numpy(x.astype(np.float32)) for x in weights.values()
+    ]
+    options.add_external_initializers(list(weights), values)
+    return onnxruntime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
+
+
+def runs_as_graphs(model: str | None, device: str) -> bool:
+    """Whether `--model` and `--device` mean the bundled weights on a CPU.
+
+    "auto" does, since importing PyTorch to look for a GPU costs more than most jobs do.
+    """
+    return not model and device in ("cpu", "auto")

@@ -1,0 +1,39 @@
+"""Moving images between arrays and tensors, and resizing tensors."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from unshade.photo.pixels import Pixels, as_type
+
+
+def to_tensor(pixels: Pixels) -> Tensor:
+    """H x W x C pixels of any type as 1 x C x H x W floats."""
+    floats = np.require(as_type(pixels, np.float32), requirements=["C", "W"])
+    return torch.from_numpy(floats)[None].permute(0, 3, 1, 2)
+
+
+def to_pixels(image: Tensor) -> Pixels:
+    """The first of N x C x H x W images as H x W x C float32."""
+    return image[0].permute(1, 2, 0).float().contiguous().cpu().numpy()
+
+
+def resample(image: Tensor, size: tuple[int, int]) -> Tensor:
+    """N x C x H x W images resized to (height, width) by an antialiasing triangle filter."""
+    if torch.compiler.is_exporting():  # TensorRT and WebGPU reject ONNX's antialiased Resize.
+        return _resample_rows(_resample_rows(image, size[0]).mT, size[1]).mT
+    return F.interpolate(image, size, mode="bilinear", antialias=True)
+
+
+def _resample_rows(image: Tensor, count: int) -> Tensor:
+    """The same filter down each column, as a weighted sum of gathered rows."""
+    height = image.shape[2]
+    step = image.new_ones(1) * height / count
+    centres = (torch.arange(count, device=image.device)[:, None] + 0.5) * step - 0.5
+    reach = step.clamp(min=1)
+    rows = (centres - reach).floor() + torch.arange(2 * height // count + 4, device=image.device)
+    weights = (1 - (rows - centres).abs() / reach).clamp(min=0) * ((rows >= 0) & (rows < height))
+    weights = weights / weights.sum(1, keepdim=True)
+    gathered = image.index_select(2, rows.clamp(0, height - 1).long().flatten())
+    return (gathered.unflatten(2, rows.shape) * weights[..., None]).sum(3)
