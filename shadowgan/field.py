@@ -11,8 +11,6 @@ from unshade.photo.color import Profile
 from unshade.photo.pixels import Pixels, as_rgb, as_type, white
 
 DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
-UNSEEN = 1e-6
-"""A change this small is no change, even at 16 bits."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,7 @@ class Gain:
         """Relit pixels of the same shape and type. Only those in shadow cost any arithmetic."""
         top, result = white(pixels.dtype), pixels.copy()
         maps = [self.scale - 1, self.offset, *([] if self.luma is None else [self.luma])]
-        sizes = cv2.add(np.abs(maps[0]), np.abs(maps[1]))
-        changed = cv2.inRange(sizes, (0,) * 3, (UNSEEN,) * 3) == 0
+        changed = np.logical_or.reduce(cv2.split(np.abs(maps[0]) + np.abs(maps[1])))
         maps = [np.float32(strength) * (as_rgb(x) if pixels.shape[2] == 3 else x) for x in maps]
         maps[1] *= top
         to_grey = np.full((3, 3), 1 / 3, np.float32)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from shadowgan.field import Gain
+from shadowgan.page import scan
 from unshade.errors import UnshadeError
 from unshade.photo.bands import resize_field
 from unshade.photo.edited import EditedPhoto
@@ -40,6 +41,10 @@ class LightField:
         self, photo: Photo, strength: float = 1.0, mask: Pixels | None = None, page: bool = False
     ) -> "Removal":
         """The arguments are those of `remove`, but `mask` is H x W x 1 at the photo's size."""
+        if page:
+            found = self.copy, self.coarse.scale, self.coarse.offset
+            if scanned := scan(photo, *found, strength, mask):
+                return Removal(scanned, self.matte, page_found=True)
         relit = replace(photo, pixels=self.fine.apply(photo.pixels, strength, mask))
         return Removal(relit, self.matte, page_found=False)
 
