@@ -31,7 +31,7 @@ CREDITS = {
 """For each EXIF tag, the PNG keyword, IPTC data set and XMP element that say the same."""
 SIDEWAYS = (5, 6, 7, 8)
 """The EXIF orientations that swap width and height."""
-EXIF_ERRORS = (SyntaxError, ValueError, TypeError, KeyError, OSError, struct.error)
+EXIF_ERRORS = (SyntaxError, ValueError, TypeError, LookupError, OSError, struct.error)
 SONY_ADOBE_RGB, UNCALIBRATED = 2, 0xFFFF
 """Values of the ColorSpace tag."""
 
@@ -44,6 +44,19 @@ def read_exif(source: Image.Image | dict[Any, Any]) -> Image.Exif:
     with suppress(*EXIF_ERRORS):
         return source.getexif()
     return Image.Exif()
+
+
+def _value(exif: Image.Exif, tag: int) -> Any:
+    """None if the tag is absent or damaged: Pillow parses each one when it is asked for."""
+    with suppress(*EXIF_ERRORS):
+        return exif[tag]
+    return None
+
+
+def orientation(exif: Image.Exif) -> int:
+    """From 1, which is upright, to 8."""
+    value = _value(exif, Base.Orientation)
+    return int(value) if value in range(1, 9) else 1
 
 
 def _directory(exif: Image.Exif, pointer: int) -> dict[int, Any]:
@@ -61,7 +74,7 @@ def says_adobe_rgb(exif: Image.Exif) -> bool:
 
 def clean_exif(old: Image.Exif, info: Mapping[Any, Any]) -> bytes:
     """Capture date, camera data and credits, without GPS, thumbnail or orientation."""
-    tags: dict[int, Any] = {tag: old[tag] for tag in KEPT if tag in old}
+    tags: dict[int, Any] = {tag: value for tag in KEPT if (value := _value(old, tag))}
     for tag, names in CREDITS.items():
         # Cameras fill these with spaces when they are unset.
         if not str(tags.get(tag, "")).strip(" \0") and (text := _credit(info, *names)):

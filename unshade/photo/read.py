@@ -12,7 +12,6 @@ from typing import IO, Any
 import cv2
 import numpy as np
 from PIL import Image
-from PIL.ExifTags import Base
 
 from unshade.errors import PhotoError, cause_of
 from unshade.photo import metadata
@@ -123,7 +122,7 @@ def _to_photo(decoded: Decoded, as_stored: bool) -> Photo:
     """Upright, with one description of its colours and the metadata that may be kept."""
     array, info, icc = decoded.array, decoded.info, None
     exif = metadata.read_exif(info) if decoded.exif is None else decoded.exif
-    turn = exif.get(Base.Orientation)
+    turn = metadata.orientation(exif)
     if decoded.cmyk:
         with _failing_as("its colour profile is damaged"):
             colours = cmyk_to_srgb(array[..., :4], info.get("icc_profile"))
@@ -146,7 +145,7 @@ def _to_photo(decoded: Decoded, as_stored: bool) -> Photo:
     )
 
 
-def _upright(pixels: Pixels, turn: Any) -> Pixels:
+def _upright(pixels: Pixels, turn: int) -> Pixels:
     """Apply an EXIF orientation to H x W x C pixels."""
     sideways = turn in metadata.SIDEWAYS
     pixels = cv2.transpose(pixels) if sideways else pixels

@@ -177,9 +177,10 @@ def test_an_unclear_input_is_refused(source, cause):
 
 
 def test_a_malformed_tag_costs_only_itself():
-    entries = [(271, 2, 4, b"Ace\0"), (306, 12, 1, struct.pack("<I", 38))]  # A date as a double.
+    entries = [(271, 2, 4, b"Ace\0"), (306, 12, 1, struct.pack("<I", 50))]  # A date as a double.
+    entries.append((274, 3, 0, bytes(4)))  # An orientation with no value.
     table = b"".join(struct.pack("<HHI4s", *entry) for entry in entries)
-    exif = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + table + bytes(4) + struct.pack("<d", 1.5)
+    exif = b"Exif\0\0II*\0\x08\0\0\0\x03\0" + table + bytes(4) + struct.pack("<d", 1.5)
     assert b"Ace" in read_photo(encoded(CLEAN, "JPEG", exif=exif)).exif
 
 

@@ -62,8 +62,8 @@ def _main_page(file: TiffFile) -> Any:
 
 def _pixels(page: Any, photometric: int) -> Pixels:
     """H x W x C colours at their type's full range, then alpha if there is one."""
-    planes, _, height, width, _ = page.shaped
-    array = page.asarray().reshape(planes, height, width, -1)
+    planes, _, height, width, samples = page.shaped
+    array = page.asarray().reshape(planes, height, width, samples)
     array = array[0] if planes == 1 else np.moveaxis(array[..., 0], 0, 2)
     count = COLOUR_CHANNELS[photometric]
     kinds = page.extrasamples or [EXTRASAMPLE.UNASSALPHA] * (array.shape[2] - count)
