@@ -7,21 +7,23 @@ from pathlib import Path
 from intrinsicgan.outputs import FORMATS, layer_paths
 from unshade.cli import arguments
 
+BUNDLED = Path(__file__).with_name("weights")
+
 
 def decompose(args: argparse.Namespace) -> int:
     """Write STEM_albedo and STEM_shading for photos, or for folders of them."""
-    from intrinsicgan.model import IntrinsicGAN
+    from intrinsicgan.runtime import load
     from unshade.cli.batch import run_jobs
-    from unshade.cli.plan import plan
+    from unshade.cli.plan import names_file, plan
 
-    jobs = plan(
-        args.inputs, args.output, lambda folder, stem, _: layer_paths(folder, stem, args.format)
-    )
-    model = IntrinsicGAN.from_pretrained(args.model, device=args.device)
+    def naming(folder: Path, stem: str, _suffix: str) -> list[Path]:
+        return layer_paths(folder, stem, args.format)
+
+    names_file(args.output)  # No kind of file can hold the layers, so this refuses them all.
+    jobs = plan(args.inputs, Path(args.output), naming, args.overwrite)
+    model = load(args.model, args.device)
     return run_jobs(
-        jobs,
-        lambda source, paths: model.decompose(source).write(paths, args.format),
-        args.overwrite,
+        jobs, model.decompose, lambda parts, paths: parts.write(paths, args.format), args.overwrite
     )
 
 
@@ -29,7 +31,9 @@ def evaluate(args: argparse.Namespace) -> None:
     """Score a model beside the no-learning baselines."""
     from intrinsicgan.evaluation.report import score_source
     from intrinsicgan.model import IntrinsicGAN
+    from unshade.cli.protect import check_report_outputs
 
+    check_report_outputs(args, BUNDLED)
     model = IntrinsicGAN.from_pretrained(args.model, device=args.device)
     score_source(model, args.data).publish(args.json, args.sheet)
 
@@ -37,8 +41,10 @@ def evaluate(args: argparse.Namespace) -> None:
 def export(args: argparse.Namespace) -> None:
     """Write the model as ONNX."""
     from intrinsicgan.model import IntrinsicGAN
+    from unshade.cli.protect import check_export_output
     from unshade.modeling.export import export_onnx
 
+    check_export_output(args, BUNDLED)
     export_onnx(IntrinsicGAN.from_pretrained(args.model), args.output, args.overwrite)
 
 

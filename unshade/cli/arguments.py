@@ -1,6 +1,7 @@
-"""What the command lines share. It imports nothing heavy, so that `--help` is instant."""
+"""Options and error handling for the command lines. Nothing heavy, so `--help` is instant."""
 
 import argparse
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -44,7 +45,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def add_batch_options(parser: argparse.ArgumentParser, output: str) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="photos or folders")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=output)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help=output)
     parser.add_argument("--overwrite", action="store_true", help="replace existing outputs")
     add_model_options(parser)
 
@@ -73,7 +74,10 @@ def needs_extra(extra: str) -> Iterator[None]:
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:
     """Call the chosen subcommand's `run`, and show what the user can fix as one line."""
     args = parser.parse_args(argv)
-    warnings.filterwarnings("ignore", module="PIL")  # Whatever matters also raises an error.
+    # The decoders' warnings mean nothing to a user, and whatever matters also raises an error.
+    warnings.filterwarnings("ignore", module="PIL")
+    for decoder in ("imagecodecs", "tifffile"):
+        logging.getLogger(decoder).setLevel(logging.CRITICAL)
     try:
         return args.run(args) or 0
     except (UnshadeError, OSError) as error:
