@@ -7,8 +7,6 @@ from pathlib import Path
 from intrinsicgan.outputs import FORMATS, layer_paths
 from unshade.cli import arguments
 
-BUNDLED = Path(__file__).with_name("weights")
-
 
 def decompose(args: argparse.Namespace) -> int:
     """Write STEM_albedo and STEM_shading for photos, or for folders of them."""
@@ -29,6 +27,7 @@ def decompose(args: argparse.Namespace) -> int:
 
 def evaluate(args: argparse.Namespace) -> None:
     """Score a model beside the no-learning baselines."""
+    from intrinsicgan.decomposer import BUNDLED
     from intrinsicgan.evaluation.report import score_source
     from intrinsicgan.model import IntrinsicGAN
     from unshade.cli.protect import check_report_outputs
@@ -40,6 +39,7 @@ def evaluate(args: argparse.Namespace) -> None:
 
 def export(args: argparse.Namespace) -> None:
     """Write the model as ONNX."""
+    from intrinsicgan.decomposer import BUNDLED
     from intrinsicgan.model import IntrinsicGAN
     from unshade.cli.protect import check_export_output
     from unshade.modeling.export import export_onnx

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from shadowgan.result import Removal
     from unshade.cli.plan import Job
 
-BUNDLED = Path(__file__).with_name("weights")
-
 
 def _jobs(args: argparse.Namespace, one_file: bool) -> "list[Job]":
     """Each job's outputs are the result, the matte, or both in that order."""
@@ -79,6 +77,7 @@ def evaluate(args: argparse.Namespace) -> None:
     """Score a model, or another method's results, on test pairs."""
     from shadowgan.evaluation.report import folder_method, model_method, score_source
     from shadowgan.model import ShadowGAN
+    from shadowgan.remover import BUNDLED
     from unshade.cli.protect import check_report_outputs
 
     check_report_outputs(args, BUNDLED, args.results, args.only)
@@ -96,6 +95,7 @@ def evaluate(args: argparse.Namespace) -> None:
 def export(args: argparse.Namespace) -> None:
     """Write the model as ONNX."""
     from shadowgan.model import ShadowGAN
+    from shadowgan.remover import BUNDLED
     from unshade.cli.protect import check_export_output
     from unshade.modeling.export import export_onnx
 

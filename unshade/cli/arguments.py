@@ -39,7 +39,7 @@ def add_command(
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a folder or Hub id (default: the bundled weights)")
     parser.add_argument(
-        "--device", default="auto", help="cpu, cuda or mps (default: the best present)"
+        "--device", default="auto", help="cpu, cuda or mps (default: the quickest present)"
     )
 
 

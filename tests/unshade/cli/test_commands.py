@@ -9,6 +9,7 @@ from PIL import Image
 
 from intrinsicgan.cli import main as intrinsicgan
 from shadowgan.cli import main as shadowgan
+from shadowgan.remover import Remover
 from unshade.cli.ledger import LEDGER_NAME
 
 
@@ -149,13 +150,20 @@ def test_matte_only(shadow, tmp_path):
 
 
 @pytest.mark.parametrize("page", [False, True])
-def test_hint_and_page_reach_the_model(shadow, tmp_path, page):
-    strokes = paving()[2] > 0.9
+def test_hint_and_page_reach_the_model(tmp_path, monkeypatch, page):
+    strokes, calls, remove = paving()[2] > 0.9, [], Remover.remove
+
+    def spy(self, *args, **options):
+        calls.append(options)
+        return remove(self, *args, **options)
+
+    monkeypatch.setattr(Remover, "remove", spy)
     save(tmp_path / "a.png", photo()), save(tmp_path / "hint.png", strokes)
-    shadowgan(["remove", "a.png", "-o", "b.png", "--hint", "hint.png", *["--page"] * page])
     assert (
-        distance(Image.open("b.png"), shadow.remove(photo(), hint=strokes, page=page).array) < 0.02
+        shadowgan(["remove", "a.png", "-o", "b.png", "--hint", "hint.png", *["--page"] * page]) == 0
     )
+    (options,) = calls
+    assert options["page"] == page and np.array_equal(options["hint"].array > 0, strokes)
 
 
 def test_photos_with_no_shadow_or_no_paper_are_named(tmp_path, capsys):
@@ -252,6 +260,7 @@ assert not {"torch", "pillow_heif", "tifffile", "OpenEXR"} & set(sys.modules)
     assert done.returncode == 0 and not done.stderr, done.stderr
 
 
+@pytest.mark.slow
 def test_help_and_inference_import_little():
     script = """
 import contextlib, sys
