@@ -1,6 +1,6 @@
 """Scores a model beside the baselines that need no learning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -50,6 +50,16 @@ def _score_twins(report: Report, methods: dict[str, Method], record: Record) -> 
             report.add_case(-mse(*albedos), [*photos, *albedos])
 
 
+def records_to_score(source: DataSource) -> tuple[str, Iterable[Record]]:
+    """The kind of data, and the records of its test split."""
+    kind, records = data.records(source, "test")
+    if kind in ("renders", "textures"):
+        raise DataError(
+            f"{source.location} is for training; score on Sintel, MIT, layers or shadow pairs"
+        )
+    return kind, records
+
+
 def score_source(model: IntrinsicGAN, location: str) -> Report:
     def learnt(image: Pixels) -> metrics.Layers:
         parts = model.decompose(encode(image, np.float32))
@@ -59,10 +69,10 @@ def score_source(model: IntrinsicGAN, location: str) -> Report:
         name: partial(metrics.power_rule, power=power) for name, power in metrics.BASELINES.items()
     }
     methods["model"] = learnt
-    kind, records = data.records(DataSource.parse(location, data.KEYS), "test")
-    if kind in ("renders", "textures"):
-        raise DataError(f"{location} is for training; score on Sintel, MIT, layers or shadow pairs")
-    report = Report()
+    source = DataSource.parse(location, data.KEYS).or_mirror(data.MIRRORS)
+    kind, records = records_to_score(source)
+    chosen = kind == "mit" or source.options.keys() & {"fold", "scenes"}
+    report = Report(unsplit=not (chosen or source.has(source.options.get("split", "test"))))
     for record in tqdm(records, unit=" images", leave=False, disable=None):
         if kind == "twins":
             _score_twins(report, methods, record)

@@ -54,22 +54,33 @@ def match_gain(result: Pixels, target: Pixels) -> Pixels:
     return (result * np.array(gains, np.float32)).clip(0, 1)
 
 
+def _blur(plane: Pixels, sigma: float = 4) -> Pixels:
+    return cv2.GaussianBlur(plane.astype(np.float32), (0, 0), sigma)
+
+
+def texture(result: Pixels, image: Pixels, target: Pixels) -> dict[str, float]:
+    """Fine contrast deep in the shadow, the result's over the target's, if there is any to see."""
+    shadow = (_blur((target - image).mean(2), 3) > THRESHOLD).astype(np.uint8)
+    deep = cv2.erode(shadow, np.ones((15, 15), np.uint8)) > 0
+    if deep.sum() < 500:
+        return {}
+    greys = result.mean(2), target.mean(2)
+    ours, wanted = ((_blur(grey, 0.7) - _blur(grey, 4))[deep].std() for grey in greys)
+    return {"shadow texture": float(ours / wanted)} if wanted > 1e-4 else {}
+
+
 def edge_step(image: Pixels, shadow: Pixels) -> float:
     """The median, along a boolean mask's outline, of log brightness just outside less just inside.
 
     It is NaN if the outline is too short to tell.
     """
-
-    def blur(x: Pixels) -> Pixels:
-        return cv2.GaussianBlur(x.astype(np.float32), (0, 0), 4)
-
     grey, mask = np.log(image.mean(2) + 0.02), shadow.astype(np.uint8)
     square = np.ones((5, 5), np.uint8)
     inside, outside = cv2.erode(mask, square), 1 - cv2.dilate(mask, square)
-    line = (mask > cv2.erode(mask, None)) & (blur(inside) > 0.05) & (blur(outside) > 0.05)
+    line = (mask > cv2.erode(mask, None)) & (_blur(inside) > 0.05) & (_blur(outside) > 0.05)
     if line.sum() < 30:
         return math.nan
-    lit, shaded = (blur(grey * side)[line] / blur(side)[line] for side in (outside, inside))
+    lit, shaded = (_blur(grey * side)[line] / _blur(side)[line] for side in (outside, inside))
     return float(np.median(lit - shaded))
 
 

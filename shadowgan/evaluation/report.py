@@ -1,4 +1,4 @@
-"""Scores a model, or a folder of another method's results, on a data set's test pairs."""
+"""Scores a model, or a folder of another method's results, on a data set's test split."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -16,23 +16,42 @@ from unshade.evaluation.report import Report
 from unshade.photo.pixels import Pixels, as_rgb, white
 from unshade.photo.read import read_photo
 
-Method = Callable[[str, Pixels], Pixels]
-"""From a pair's name and input to the result."""
+Method = Callable[[str, Pixels, Pixels | None], tuple[Pixels, Pixels | None]]
+"""From an example's name, its input and a hint, to the result and its matte, if there is one."""
 
 
 def model_method(model: ShadowGAN) -> Method:
-    return lambda name, image: model.remove(image).array
+    def run(name: str, image: Pixels, hint: Pixels | None) -> tuple[Pixels, Pixels]:
+        result = model.remove(image) if hint is None else model.remove(image, hint=hint)
+        return result.array, result.matte
+
+    return run
 
 
 def folder_method(folder: Path) -> Method:
     files = {pair_name(Path(file.name).stem): file for file in photos_in(folder)}
 
-    def result(name: str, image: Pixels) -> Pixels:
+    def run(name: str, image: Pixels, hint: Pixels | None) -> tuple[Pixels, None]:
         if name not in files:
             raise DataError(f"{folder} has no result named {name}")
-        return read_photo(str(files[name])).pixels
+        return read_photo(str(files[name])).pixels, None
 
-    return result
+    return run
+
+
+def _score_masked(report: Report, method: Method, name: str, photo: Pixels, mask: Pixels) -> None:
+    """Score a photo that has no target. A model runs again with the mask as its hint."""
+    image, shadow = metrics.at_size(photo, 256), metrics.mask_at_size(mask)
+    for label, hint in {"result": None, "hinted": mask}.items():
+        result, matte = method(name, photo, hint)
+        result = metrics.at_size(result, 256)
+        found = None if matte is None else metrics.mask_at_size(matte[..., None])
+        report.add(label, name, metrics.mask_scores(image, result, shadow, found))
+        if hint is None:
+            left = np.nan_to_num(abs(metrics.edge_step(result, shadow)))
+            report.add_case(-left, [image, result, mask, 4 * np.abs(result - image)])
+        if matte is None:
+            break
 
 
 def score_source(
@@ -44,31 +63,43 @@ def score_source(
     no_shadow: bool = False,
 ) -> Report:
     """The method sees each input at its own size; results are scored at `side`, or as they are."""
-    source, report = data.resolve(DataSource.parse(location, data.KEYS)), Report()
-    for record in tqdm(data.records(source, "test"), unit=" pairs", leave=False, disable=None):
+    source = data.resolve(DataSource.parse(location, data.KEYS))
+    kind = data.kind_of(source)
+    if kind in ("objects", "renders"):
+        raise DataError(f"{source.location}: {kind} are for training, and cannot be scored")
+    if kind == "masks" and (match_gain or no_shadow or not side):
+        raise DataError("--size full, --match-gain and --no-shadow need targets, which masks lack")
+    split = "validation" if data.has_validation(source) and not source.has("test") else "test"
+    report = Report(unsplit=not source.has(source.options.get("split", split)))
+    for record in tqdm(data.records(source, split), unit=" images", leave=False, disable=None):
         if only is not None and record.name not in only:
             continue
         files = record.decode()
+        if kind == "masks":
+            _score_masked(report, method, record.name, files["image"], files["mask"])
+            continue
         image, target, mask = files["image"], files["target"], files.get("mask")
         if source.options.get("targets") == "fitted":
             target = cv2.transform(
                 target, data.fit_target(image, target, mask) * (1, 1, 1, white(target.dtype))
             )
         image = target if no_shadow else image
-        result = as_rgb(method(record.name, image))
+        result = as_rgb(method(record.name, image, None)[0])
         if not side and result.shape != target.shape:
             raise DataError(
                 f"{record.name}: the result is not the target's size, so score it at 256"
             )
         image, result, target = (metrics.at_size(x, side) for x in (image, result, target))
+        original = image
         if match_gain:
             image, result = metrics.match_gain(image, target), metrics.match_gain(result, target)
         if mask is None or no_shadow:
             shadow = metrics.shadow_mask(image, target)
         else:
             shadow = metrics.at_size(mask, side)[..., 0] > 0.5
-        scores = metrics.scores(result, target, shadow)
-        report.add("input", record.name, metrics.scores(image, target, shadow))
-        report.add("result", record.name, scores)
+        for label, picture in {"input": image, "result": result}.items():
+            scores = metrics.scores(picture, target, shadow)
+            scores |= {} if side else metrics.texture(picture, original, target)
+            report.add(label, record.name, scores)
         report.add_case(scores["whole PSNR"], [image, result, target, 4 * np.abs(result - target)])
     return report

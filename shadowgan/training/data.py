@@ -9,7 +9,6 @@ from unshade.data.sources import (
     CUTOUT,
     DataSource,
     Record,
-    children,
     match_by_name,
     pair_name,
     subfolder,
@@ -19,7 +18,7 @@ from unshade.errors import DataError
 from unshade.photo.pixels import Pixels, as_type
 from unshade.synthesis.views import BUFFERS
 
-KEYS = ("image", "target", "mask", "name", "targets")
+KEYS = ("image", "target", "mask", "name", "targets", "kind", "labels")
 KINDS = ("pairs", "masks", "photos", "objects", "renders")
 TERMS = {
     "srd": "SRD: Qu, Tian, He, Tang and Lau, CVPR 2017. No licence stated.",
@@ -36,9 +35,15 @@ def resolve(source: DataSource) -> DataSource:
     """Replace a data set's short name with its Hub mirror."""
     if source.options.get("targets", "plain") not in ("plain", "official", "fitted"):
         raise DataError(f"{source.location}: targets must be plain, official or fitted")
-    if source.options.get("kind", "pairs") not in KINDS:
+    if kind_of(source) not in KINDS:
         raise DataError(f"{source.location}: kind must be one of {', '.join(KINDS)}")
+    if source.options.get("labels", "model") != "model":
+        raise DataError(f"{source.location}: the only value of labels is model")
     return source.or_mirror(MIRRORS)
+
+
+def kind_of(source: DataSource) -> str:
+    return source.options.get("kind", "pairs")
 
 
 def terms(source: DataSource) -> str:
@@ -62,7 +67,7 @@ def records(source: DataSource, split: str) -> Iterable[Record]:
     With `kind=masks` there is no target. A photo with no shadow is its own target. An
     object has a cut-out; a render, its buffers.
     """
-    if (kind := source.options.get("kind", "pairs")) == "renders":
+    if (kind := kind_of(source)) == "renders":
         return table_records(source, split, BUFFERS)
     if kind in ("photos", "objects"):
         return _singles(source, split, ("image", "target") if kind == "photos" else (CUTOUT,))
@@ -74,10 +79,8 @@ def records(source: DataSource, split: str) -> Iterable[Record]:
                 f"{source.location}: a table has no official targets; use targets=fitted"
             )
         return table_records(source, split, needed, ("mask",))
-    split, root = source.options.get("split", split), source.root
-    if len(inner := children(root)) == 1 and subfolder(inner[0], split):
-        root = inner[0]  # Archives wrap the splits in one more folder.
-    folder = subfolder(root, split) or root
+    split = source.options.get("split", split)
+    folder = source.folder(split) or source.root
     fixed = [f"{split}_C_fixed_{kind}" for kind in ("official", "ours")]
     names = {
         "image": ["shadow", "input", "image", f"{split}_A"],
@@ -97,9 +100,10 @@ def records(source: DataSource, split: str) -> Iterable[Record]:
     return found_records
 
 
-def has_split(source: DataSource, split: str) -> bool:
-    """Whether a source in folders has one named `split`."""
-    return not source.is_table and subfolder(source.root, split) is not None
+def has_validation(source: DataSource) -> bool:
+    """Whether photos with masks come with a folder to hold out, and no other split was named."""
+    in_folders = kind_of(source) == "masks" and not source.is_table
+    return in_folders and "split" not in source.options and source.has("validation")
 
 
 def _lit_samples(image: Pixels, target: Pixels, mask: Pixels | None) -> tuple[Pixels, Pixels]:

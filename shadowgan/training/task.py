@@ -32,7 +32,7 @@ HINTED_SHARE = 0.25
 
 class ShadowTask(Task):
     model_class = ShadowGAN
-    source_keys = (*data.KEYS, "kind", "labels")
+    source_keys = data.KEYS
     limits = (
         "Very sharp edges leave a thin rim, and deep shadows can keep a faint tint. Small, nearly "
         "black shadows can leave a trace or stay, and dark poles can be lightened. Shadows "
@@ -53,7 +53,7 @@ class ShadowTask(Task):
             raise DataError(f"{source.location}: only synthesis makes use of {kind}")
         side = UNSHRUNK if kind == "renders" else CACHE_SIDE
         examples = cache_records(data.records(source, "train"), cache, side)
-        if kind == "masks" and data.has_split(source, "validation"):
+        if data.has_validation(source):
             held_out = cache_records(data.records(source, "validation"), cache, side)
             return Pool(source, kind, data.terms(source), examples, held_out)
         scored = kind in ("pairs", "masks", "photos") and source.options.get("labels") != "model"

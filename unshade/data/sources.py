@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from huggingface_hub import hf_hub_download
 
+from unshade.cli.arguments import needs_extra
 from unshade.errors import DataError
 from unshade.photo.formats import PHOTO_SUFFIXES
 from unshade.photo.pixels import Pixels, as_rgb
@@ -40,6 +41,11 @@ class DataSource:
         if not re.fullmatch(r"(?=.*[1-9])\d*\.?\d*", options.get("weight", "1")):
             raise DataError(f"{text}: the weight must be a number above zero")
         return cls(location, options)
+
+    def __str__(self) -> str:
+        """The argument that gives this source from any working directory."""
+        location = str(self.path.absolute()) if self.path.exists() else self.location
+        return ",".join([location, *(f"{key}={value}" for key, value in self.options.items())])
 
     @property
     def weight(self) -> float:
@@ -77,6 +83,16 @@ class DataSource:
         if not zipfile.is_zipfile(path):
             raise DataError(f"{self.location}: expected a folder, a zip or a Parquet file")
         return zipfile.Path(path)
+
+    def folder(self, split: str) -> Node | None:
+        """The folder of a split, if there is one. Archives wrap the splits in one more folder."""
+        root = self.root
+        inner = children(root)
+        return subfolder(root, split) or (subfolder(inner[0], split) if len(inner) == 1 else None)
+
+    def has(self, split: str) -> bool:
+        """Whether asking for `split` gives that part alone. A table that lacks it is refused."""
+        return not self.path.is_file() if self.is_table else self.folder(split) is not None
 
     def or_mirror(self, mirrors: Mapping[str, "DataSource"]) -> "DataSource":
         """The Hub mirror that a data set's short name stands for, unless it is a local path."""
@@ -176,7 +192,8 @@ def table_records(
     source: DataSource, split: str, roles: tuple[str, ...], optional: tuple[str, ...] = ()
 ) -> Iterator[Record]:
     """Rows of a `datasets` data set. Columns are named for their roles, or by options."""
-    import datasets
+    with needs_extra("train"):
+        import datasets
 
     split = source.options.get("split", split)
     try:

@@ -14,10 +14,12 @@ from unshade.photo.write import write_photo
 Scores = dict[str, float]
 """Keyed "PART MEASURE", such as "shadow PSNR" or "albedo si-MSE"."""
 CASES = 4
+UNSPLIT = "This source has no test split, so all of it was scored, with any images that trained."
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, unsplit: bool = False) -> None:
+        self.note = UNSPLIT if unsplit else ""
         self.methods: dict[str, dict[str, Scores]] = {}
         self._cases: list[tuple[float, list[Pixels]]] = []
 
@@ -31,7 +33,7 @@ class Report:
         del self._cases[CASES:-CASES]
 
     def means(self) -> dict[str, Scores]:
-        if not self.methods:
+        if not any(scores for images in self.methods.values() for scores in images.values()):
             raise DataError("there is nothing to score")
         return {method: mean_scores([*images.values()]) for method, images in self.methods.items()}
 
@@ -53,13 +55,13 @@ class Report:
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
         table = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
-        return f"Means over {max(map(len, self.methods.values()))} {unit}\n\n{table}"
+        count = max(map(len, self.methods.values()))
+        return f"Means over {count} {unit}\n\n{table}\n\n{self.note}".strip()
 
     def save(self, path: Path) -> None:
+        contents = {"means": self.means(), "images": self.methods, "note": self.note}
         with atomic(path) as partial:
-            partial.write_text(
-                json.dumps({"means": self.means(), "images": self.methods}, indent=1)
-            )
+            partial.write_text(json.dumps(contents, indent=1))
 
     def publish(self, json_path: Path | None, sheet_path: Path | None) -> None:
         print(self.table())
