@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from tqdm import tqdm
 
+from intrinsicgan.decomposer import Decomposer
 from intrinsicgan.evaluation import metrics
-from intrinsicgan.model import IntrinsicGAN
 from intrinsicgan.training import data
 from unshade.data.sources import DataSource, Record
 from unshade.errors import DataError
@@ -60,7 +60,7 @@ def records_to_score(source: DataSource) -> tuple[str, Iterable[Record]]:
     return kind, records
 
 
-def score_source(model: IntrinsicGAN, location: str) -> Report:
+def score_source(model: Decomposer, location: str) -> Report:
     def learnt(image: Pixels) -> metrics.Layers:
         parts = model.decompose(encode(image, np.float32))
         return parts.albedo, parts.shading

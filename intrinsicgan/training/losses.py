@@ -3,18 +3,19 @@
 import torch
 from torch import Tensor
 
-from intrinsicgan.outputs import LAYERS
+from intrinsicgan.training.synthesis import Sample
 from unshade.photo.color import to_linear
+from unshade.training.recipe import Losses
 
 
-def estimates(output: dict[str, Tensor], batch: dict[str, Tensor]) -> list[Tensor]:
-    """Albedo and shading, raised to each sample's power as its targets are."""
-    log_shading = output["log_shading"]
-    log_albedo = torch.log(to_linear(batch["image"].contiguous()) + 1e-5) - log_shading
-    return [(batch["power"] * log.clamp(max=3)).exp() for log in (log_albedo, log_shading)]
+def estimates(log_shading: Tensor, batch: Sample[Tensor]) -> list[Tensor]:
+    """N x 3 x H x W albedo and shading, raised to each sample's power as its targets are."""
+    log_albedo = torch.log(to_linear(batch.image.contiguous()) + 1e-5) - log_shading
+    return [(batch.power * log.clamp(max=3)).exp() for log in (log_albedo, log_shading)]
 
 
 def _per_image(values: Tensor, known: Tensor) -> Tensor:
+    """N x 1 x 1 x 1: each image's mean over its known pixels."""
     total = (values * known).mean((1, 2, 3), keepdim=True)
     return total / (known.mean((1, 2, 3), keepdim=True) + 0.01)
 
@@ -28,41 +29,41 @@ def _hue(log: Tensor) -> Tensor:
     return log - log.mean(1, keepdim=True)
 
 
-def paper_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+def paper_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
     """Scale-sensitive L2 on both layers, and on their gradients."""
-    known = batch["known"]
-    errors = [x - batch[name] for name, x in zip(LAYERS, estimates(output, batch), strict=True)]
+    (albedo, shading), known = estimates(log_shading, batch), batch.known
+    errors = albedo - batch.albedo, shading - batch.shading
     return {
         "data": torch.stack([_per_image(error.square(), known).mean() for error in errors]).sum(),
         "gradient": torch.stack([_gradient_error(error, known).mean() for error in errors]).sum(),
     }
 
 
-def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+def default_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
     """The same two after each layer's best scale, with a weaker pull to albedo's absolute level."""
-    known, layers = batch["known"].contiguous(), estimates(output, batch)
+    batch = Sample(*(x.contiguous() for x in batch))
+    known, layers = batch.known, estimates(log_shading, batch)
 
     def root(error: Tensor) -> Tensor:
         return (error + 1e-4).sqrt().mean()  # So that no hard image drowns out the rest.
 
     data, gradient = [], []
-    for name, estimate in zip(LAYERS, layers, strict=True):
-        target = batch[name].contiguous()
+    for estimate, target in zip(layers, (batch.albedo, batch.shading), strict=True):
         target = 0.5 * target / (_per_image(target.square(), known) + 1e-4).sqrt()
         scale = _per_image(estimate * target, known) / (_per_image(estimate.square(), known) + 1e-6)
         error = scale * estimate - target
         data.append(root(_per_image(error.square(), known)))
         gradient.append(root(_gradient_error(error, known)))
     albedo = layers[0]
-    level = _per_image(albedo - batch["albedo"].contiguous(), known).abs().mean()
+    level = _per_image(albedo - batch.albedo, known).abs().mean()
     # The shadowed photo follows its twin, never the reverse: a flat albedo would please both.
     twin = albedo.detach().roll(1, 0)
 
     def apart(error: Tensor) -> Tensor:
-        return (batch["twin"] * (error.square().mean((1, 2, 3), True) + 1e-4).sqrt()).mean()
+        return (batch.twin * (error.square().mean((1, 2, 3), True) + 1e-4).sqrt()).mean()
 
     # A shadow's tint is small beside its depth, yet it is all that the eye sees once that is gone.
-    tint = _hue(torch.log(layers[1] + 0.02) - torch.log(batch["shading"].contiguous() + 0.02))
+    tint = _hue(torch.log(layers[1] + 0.02) - torch.log(batch.shading + 0.02))
     tint = tint - (tint * known).mean((2, 3), keepdim=True) / (known.mean((2, 3), True) + 1e-4)
     casts = apart(_hue(torch.log((albedo + 0.1) / (twin + 0.1))))
     return {

@@ -1,33 +1,148 @@
-"""The training recipes."""
+"""The intrinsic decomposer's recipes."""
 
-from unshade.training.task import Recipe
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
-PRESETS = {
-    "default": Recipe(
-        model={"preset": "default"},
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from intrinsicgan.model import IntrinsicGAN
+from intrinsicgan.networks.discriminator import Discriminators
+from intrinsicgan.networks.layers import ShadingMaps
+from intrinsicgan.outputs import LAYERS
+from intrinsicgan.training import synthesis
+from intrinsicgan.training.losses import default_losses, estimates, paper_losses
+from intrinsicgan.training.synthesis import Sample
+from intrinsicgan.training.task import LABELLED, PICTURES, IntrinsicTask, truth_of
+from unshade.synthesis.augment import Rng
+from unshade.training.recipe import BackboneRecipe, Losses, Recipe, fake_and_real_loss, real_loss
+
+Batch = Sample[Tensor]
+MADE_TWINS = 0.35
+"""The share of shadow pairs that give way to a picture under a made-up shadow."""
+PAGES = 0.07
+"""The share of renders that give way to a printed page."""
+PATCH = 64
+"""The side of the patch that the default preset's discriminators judge, so as to cost little."""
+
+
+def patches(images: Tensor, places: Tensor) -> Tensor:
+    """A patch of each of N x C x S x S images. `places` is a batch's `patch`, N x 2 x 1 x 1."""
+    count, side = len(images), min(PATCH, images.shape[2])
+    room = images.shape[2] - side
+    corners = (places[..., 0] * (room + 1)).long().clamp(max=room)
+    rows, columns = (corners + torch.arange(side, device=images.device)).unbind(1)
+    each = torch.arange(count, device=images.device)[:, None, None]
+    return images[each, :, rows[:, :, None], columns[:, None]].permute(0, 3, 1, 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntrinsicRecipe(Recipe[IntrinsicTask, ShadingMaps, Batch]):
+    kinds: ClassVar[tuple[str, ...]]
+    """The kinds of data that it can use."""
+
+    def judged(self, maps: ShadingMaps, batch: Batch) -> list[Tensor]:
+        """Estimated albedo and shading, then the true ones, all blank where those are unknown."""
+        layers = *estimates(maps.log_shading, batch), batch.albedo, batch.shading
+        return [layer * batch.known for layer in layers]
+
+    def adversarial_loss(self, discriminator: nn.Module, maps: ShadingMaps, batch: Batch) -> Tensor:
+        return len(LAYERS) * real_loss(discriminator(*self.judged(maps, batch)[:2]))
+
+    def discriminator_loss(
+        self, discriminator: nn.Module, maps: ShadingMaps, batch: Batch
+    ) -> Tensor:
+        layers = self.judged(maps, batch)
+        return fake_and_real_loss(discriminator(torch.cat(layers[::2]), torch.cat(layers[1::2])))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
+    kinds = (*LABELLED, *PICTURES)
+
+    def build_model(self) -> IntrinsicGAN:
+        return IntrinsicGAN(self.preset, encoder=self.encoder)
+
+    def build_discriminator(self) -> nn.Module:
+        return Discriminators(16)
+
+    def samples(self, data: IntrinsicTask, rngs: Sequence[Rng], side: int) -> list[Sample]:
+        batch: list[Sample] = []
+        while room := len(rngs) - len(batch):
+            rng = rngs[len(batch)]
+            pool, example = data.draw(rng, *LABELLED, *(["twins"] if room > 1 else []))
+            if pool.kind == "twins" and rng.random() < MADE_TWINS:
+                batch += synthesis.twins(rng, None, data.picture(rng), side)
+            elif pool.kind == "twins":
+                batch += synthesis.twins(rng, example["image"], example["target"], side)
+            elif pool.kind != "renders":
+                encoded = pool.kind == "sintel"
+                batch.append(synthesis.from_truth(rng, truth_of(example), side, encoded))
+            elif data.pools_of(*PICTURES) and rng.random() < PAGES:
+                batch.append(synthesis.from_page(rng, side, data.views(rng, side)))
+            else:
+                batch.append(data.painted(rng, example, side))
+        places = (rng.random((1, 1, 2), np.float32) for rng in rngs)
+        return [sample._replace(patch=place) for sample, place in zip(batch, places, strict=True)]
+
+    def losses(self, maps: ShadingMaps, batch: Batch, frozen: nn.ModuleDict) -> Losses:
+        return default_losses(maps.log_shading, batch)
+
+    def judged(self, maps: ShadingMaps, batch: Batch) -> list[Tensor]:
+        return [patches(layer, batch.patch) for layer in super().judged(maps, batch)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperRecipe(IntrinsicRecipe):
+    preset = "paper"
+    size_multiple = 1
+    kinds = LABELLED
+
+    width: int = 64
+
+    def build_model(self) -> IntrinsicGAN:
+        return IntrinsicGAN(self.preset, size=1024, width=self.width)
+
+    def build_discriminator(self) -> nn.Module:
+        return Discriminators(self.width)
+
+    def samples(self, data: IntrinsicTask, rngs: Sequence[Rng], side: int) -> list[Sample]:
+        def sample(rng: Rng) -> Sample:
+            pool, example = data.draw(rng, *LABELLED)
+            if pool.kind == "renders":
+                return data.painted(rng, example, side)
+            return synthesis.paper_patch(rng, truth_of(example), side)
+
+        return [sample(rng) for rng in rngs]
+
+    def losses(self, maps: ShadingMaps, batch: Batch, frozen: nn.ModuleDict) -> Losses:
+        return paper_losses(maps.log_shading, batch)
+
+
+PRESETS: dict[str, IntrinsicRecipe] = {
+    "default": DefaultRecipe(
         steps=12_000,
-        batch=14,
+        batch_size=14,
         sides=((0.0, 160), (0.6, 192), (0.82, 256)),
         rate=2e-3,
-        optimizer="muon",
         schedule="linear",
         warmup=150,
-        frozen_stages=2,
         ema=0.998,
         late_losses={"colour": 7_000},
         adversarial=1e-4,
-        critic_start=400,
+        discriminator_start=400,
     ),
-    "paper": Recipe(
-        model={"preset": "paper", "size": 1024},
+    "paper": PaperRecipe(
         steps=8_000,
-        batch=5,
+        batch_size=5,
         sides=((0.0, 250),),
         rate=1e-4,
-        optimizer="adam",
-        schedule="hundredth",
+        schedule="exponential",
         adversarial=1e-4,
-        critic_start=400,
-        critic_updates=3,
+        discriminator_start=400,
+        discriminator_updates=3,
+        discriminator_first=True,
     ),
 }

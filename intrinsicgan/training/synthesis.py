@@ -1,5 +1,7 @@
 """Training examples from each kind of data."""
 
+from typing import Generic, NamedTuple, TypeVar
+
 import cv2
 import numpy as np
 
@@ -23,25 +25,31 @@ from unshade.synthesis.pages import random_page
 from unshade.synthesis.shade import dappled_matte, drifting_light, light_left, random_matte
 from unshade.synthesis.views import random_crop, softened
 
-Sample = dict[str, Pixels]
+Array = TypeVar("Array")
 GAMMA = 1 / 2.2
+
+
+class Sample(NamedTuple, Generic[Array]):
+    """One example, as H x W x C float32 arrays; or a batch, as N x C x H x W tensors."""
+
+    image: Array
+    albedo: Array
+    shading: Array
+    known: Array
+    """One plane: 1 where `albedo` and `shading` hold."""
+    power: Array
+    """One value: the power to which the two layers have been raised."""
+    twin: Array
+    """One value: 1 if the albedo is that of the sample before it in the batch."""
+    patch: Array
+    """Two values in [0, 1): how far down and across a discriminator's patch lies."""
 
 
 def sample(
     image: Pixels, albedo: Pixels, shading: Pixels, known: Pixels, power: float, twin: bool = False
-) -> Sample:
-    """`albedo` and `shading` hold where `known` is 1, and are compared raised to `power`.
-
-    A `twin` has the same albedo as the sample before it in the batch.
-    """
-    numbers = {"power": power, "twin": twin}
-    return {
-        "image": image,
-        "albedo": albedo,
-        "shading": shading,
-        "known": np.atleast_3d(known).astype(np.float32),
-        **{name: np.full((1, 1, 1), value, np.float32) for name, value in numbers.items()},
-    }
+) -> Sample[Pixels]:
+    numbers = (np.array([[x]], np.float32) for x in ([power], [twin], [0, 0]))
+    return Sample(image, albedo, shading, np.atleast_3d(known).astype(np.float32), *numbers)
 
 
 def _photographed(
@@ -105,8 +113,8 @@ def from_render(rng: Rng, render: Example, side: int, picture: Texture | None) -
     power = 1.0 if studio else GAMMA / tone
     made = _photographed(rng, cv2.pow(albedo, tone), cv2.pow(shading, tone), known, power)
     if picture and not studio and not known.all():  # Something to see where the sky would be.
-        beyond = (1 - solid) * (1 - made["known"]) * cv2.resize(picture(), (side, side))
-        made["image"] = np.minimum(made["image"] + beyond, 1)
+        beyond = (1 - solid) * (1 - made.known) * cv2.resize(picture(), (side, side))
+        return made._replace(image=np.minimum(made.image + beyond, 1))
     return made
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
 from shadowgan.evaluation import metrics
-from shadowgan.model import ShadowGAN
+from shadowgan.remover import Remover
 from shadowgan.training import data
 from unshade.data.sources import DataSource, pair_name, photos_in
 from unshade.errors import DataError
@@ -16,16 +17,19 @@ from unshade.evaluation.report import Report
 from unshade.photo.pixels import Pixels, as_rgb, white
 from unshade.photo.read import read_photo
 
-Method = Callable[[str, Pixels, Pixels | None], tuple[Pixels, Pixels | None]]
-"""From an example's name, its input and a hint, to the result and its matte, if there is one."""
+
+class Method(NamedTuple):
+    run: Callable[[str, Pixels, Pixels | None], tuple[Pixels, Pixels | None]]
+    """From an example's name, input and hint, to the result and its matte, if there is one."""
+    takes_hints: bool = False
 
 
-def model_method(model: ShadowGAN) -> Method:
+def model_method(model: Remover) -> Method:
     def run(name: str, image: Pixels, hint: Pixels | None) -> tuple[Pixels, Pixels]:
-        result = model.remove(image) if hint is None else model.remove(image, hint=hint)
+        result = model.remove(image, hint=hint)
         return result.array, result.matte
 
-    return run
+    return Method(run, model.takes_hints)
 
 
 def folder_method(folder: Path) -> Method:
@@ -36,22 +40,20 @@ def folder_method(folder: Path) -> Method:
             raise DataError(f"{folder} has no result named {name}")
         return read_photo(str(files[name])).pixels, None
 
-    return run
+    return Method(run)
 
 
 def _score_masked(report: Report, method: Method, name: str, photo: Pixels, mask: Pixels) -> None:
     """Score a photo that has no target. A model runs again with the mask as its hint."""
     image, shadow = metrics.at_size(photo, 256), metrics.mask_at_size(mask)
-    for label, hint in {"result": None, "hinted": mask}.items():
-        result, matte = method(name, photo, hint)
+    for label, hint in [("result", None), *([("hinted", mask)] if method.takes_hints else [])]:
+        result, matte = method.run(name, photo, hint)
         result = metrics.at_size(result, 256)
         found = None if matte is None else metrics.mask_at_size(matte[..., None])
         report.add(label, name, metrics.mask_scores(image, result, shadow, found))
         if hint is None:
             left = np.nan_to_num(abs(metrics.edge_step(result, shadow)))
             report.add_case(-left, [image, result, mask, 4 * np.abs(result - image)])
-        if matte is None:
-            break
 
 
 def score_source(
@@ -84,7 +86,7 @@ def score_source(
                 target, data.fit_target(image, target, mask) * (1, 1, 1, white(target.dtype))
             )
         image = target if no_shadow else image
-        result = as_rgb(method(record.name, image, None)[0])
+        result = as_rgb(method.run(record.name, image, None)[0])
         if not side and result.shape != target.shape:
             raise DataError(
                 f"{record.name}: the result is not the target's size, so score it at 256"

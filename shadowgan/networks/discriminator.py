@@ -1,14 +1,17 @@
 """The shadow paper's discriminator, with multiplicative attention."""
 
-import torch
+from itertools import pairwise
+
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unshade.modeling.backbone import conv
 
+LEAK = 0.2
+
 
 class MultiplicativeAttention(nn.Module):
-    """Weights each position by the dot product of its key with a query from the whole image."""
+    """An N x 1 x H x W map: each position's key, dotted with a query from the whole image."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -20,7 +23,36 @@ class MultiplicativeAttention(nn.Module):
 
 
 class Discriminator(nn.Module):
-    """Returns a logit for "no shadow was ever here", and its last attention map if it has one."""
+    """Convolution, attention, two convolutions, attention, and a fully connected layer."""
+
+    def __init__(self, width: int, attention: bool) -> None:
+        super().__init__()
+        sizes = 3, width, 2 * width, 4 * width
+        self.convs = nn.ModuleList(conv(a, b, 5, stride=2) for a, b in pairwise(sizes))
+        for weight, bias in (layer.parameters() for layer in self.convs):
+            # PyTorch's default would shrink the signal at every layer, and leave only the biases.
+            nn.init.kaiming_normal_(weight, LEAK)
+            nn.init.zeros_(bias)
+        self.attention = nn.ModuleDict(
+            {str(index): MultiplicativeAttention(sizes[index + 1]) for index in (0, 2) if attention}
+        )
+        self.verdict = nn.Sequential(
+            nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(16 * sizes[-1], 1)
+        )
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor | None]:
+        """From N x 3 x H x W sRGB: N x 1 logits of being real, and the last attention map."""
+        x, focus = 2 * image - 1, None
+        for index, layer in enumerate(self.convs):
+            x = F.leaky_relu(layer(x), LEAK)
+            if str(index) in self.attention:
+                focus = self.attention[str(index)](x)
+                x = x + x * focus  # A map of zeros, as real photos should get, must not blind it.
+        return self.verdict(x), focus
+
+
+class LegacyDiscriminator(nn.Module):
+    """Attentive GAN's deeper layout, for resuming the runs that began with it."""
 
     def __init__(self, width: int, attention: bool) -> None:
         super().__init__()
@@ -47,11 +79,3 @@ class Discriminator(nn.Module):
                 focus = self.attention[index](x)
                 x = x * focus
         return self.verdict(x), focus
-
-
-def focus_loss(focus: Tensor, matte: Tensor) -> Tensor:
-    """For results then targets: look where the generator looked, and nowhere in a real photo."""
-    on_result, on_target = focus.float().chunk(2)
-    return 0.05 * (
-        F.mse_loss(on_result, matte) + F.mse_loss(on_target, torch.zeros_like(on_target))
-    )

@@ -1,6 +1,7 @@
 """Pairs of photos with and without a shadow: SRD, ISTD, ISTD+, tables, and users' own folders."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -94,10 +95,15 @@ def records(source: DataSource, split: str) -> Iterable[Record]:
             folders[role] = found
         elif role in needed or role in source.options:
             raise DataError(f"{folder} has no folder of {role}s: expected {' or '.join(choices)}")
-    found_records = match_by_name(folders, pair_name)
-    if folders["image"].name.lower() == f"{split}_a":  # ISTD names its files SCENE-NUMBER.
-        return [Record(r.name, r.files, r.name.split("-")[0]) for r in found_records]
-    return found_records
+    matched = match_by_name(folders, pair_name)
+    is_istd = folders["image"].name.lower() == f"{split}_a"
+    return [*map(with_istd_scene, matched)] if is_istd else matched
+
+
+def with_istd_scene(record: Record) -> Record:
+    """ISTD names its files SCENE-NUMBER."""
+    scene, dash, _ = record.name.partition("-")
+    return replace(record, scene=scene) if dash and not record.scene else record
 
 
 def has_validation(source: DataSource) -> bool:

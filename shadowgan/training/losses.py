@@ -5,9 +5,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shadowgan.networks.default import STRIDE, relight
+from shadowgan.networks.default import STRIDE, ShadowMaps, relight
 from shadowgan.networks.matching import blur
-from unshade.errors import TrainingError
+from shadowgan.networks.paper import PaperMaps
+from shadowgan.training.synthesis.labels import Labelled
+from unshade.data.sources import hub_errors
+from unshade.training.recipe import Losses
 
 SHADOW_WEIGHT = 2.0
 """How many lit pixels a shadow pixel counts for in the matte's loss. Shadows are the rarer."""
@@ -31,9 +34,7 @@ def _gradient_size(x: Tensor) -> Tensor:
     return down + F.pad(x.diff(dim=3).abs().mean(1, keepdim=True), (0, 1))
 
 
-def outline_losses(
-    image: Tensor, result: Tensor, scale: Tensor, regions: Tensor
-) -> dict[str, Tensor]:
+def outline_losses(image: Tensor, result: Tensor, scale: Tensor, regions: Tensor) -> Losses:
     """What a mask says of a result with no target: that the shadow's outline cannot be seen.
 
     All are N x 3 x H x W. The channels of `regions` are 1 inside the shadow, outside it, and on
@@ -68,19 +69,17 @@ def outline_losses(
     }
 
 
-def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+def default_losses(maps: ShadowMaps, batch: Labelled[Tensor]) -> Losses:
     """Errors against the target where it is `known`, against the mask, and along its outline."""
-    image, target, mask, known, regions = (
-        batch[name].contiguous() for name in ("image", "target", "mask", "known", "regions")
-    )
-    result = output["image"]
+    image, target, mask, known, regions, _ = (x.contiguous() for x in batch)
+    result = maps.image
     # Overshooting a clipped target is no error: the result is clipped too.
     error = known * torch.where((result > 1) & (target >= 1), 0, result - target)
     coarse = F.avg_pool2d(error, STRIDE)
-    first = relight(F.avg_pool2d(image, STRIDE), output["first_gain"])
+    first = relight(F.avg_pool2d(image, STRIDE), maps.first_gain)
     first = (first - F.avg_pool2d(target, STRIDE)) * F.avg_pool2d(known, STRIDE)
-    count = len(output["refined"])
-    refined = (output["refined"] - target[:count]) * known[:count]
+    count = len(maps.refined)
+    refined = (maps.refined - target[:count]) * known[:count]
     # A grey mask is an unsure one.
     sureness = (2 * mask - 1).square() * (1 + (SHADOW_WEIGHT - 1) * mask)
     return {
@@ -90,20 +89,27 @@ def default_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[
         "visible rim": _visible_edges(error, target),
         "first pass": 0.2 * _rms(first),
         "refined": 0.3 * (_rms(refined) + _rms(refined.diff(dim=2)) + _rms(refined.diff(dim=3))),
-        "attention": 0.07 * F.binary_cross_entropy_with_logits(output["attention"], mask, sureness),
-        **outline_losses(image, result, output["scale"], regions),
+        "attention": 0.07 * F.binary_cross_entropy_with_logits(maps.attention, mask, sureness),
+        **outline_losses(image, result, maps.scale, regions),
     }
 
 
-def paper_losses(output: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Attention at each step, discounted by 0.8, and the picture at three sizes."""
-    maps, target = output["maps"].split(1, 1), batch["target"]
-    attention = [0.8**age * F.mse_loss(x, batch["mask"]) for age, x in enumerate(reversed(maps))]
+def paper_losses(maps: PaperMaps, batch: Labelled[Tensor]) -> Losses:
+    """MSE of the attention at each step, discounted by 0.8, and of the picture at three sizes."""
+    latest_first = reversed(maps.maps.split(1, 1))
+    attention = [0.8**age * F.mse_loss(x, batch.mask) for age, x in enumerate(latest_first)]
     scales = [
-        weight * F.mse_loss(output[name], F.avg_pool2d(target, stride))
-        for name, stride, weight in (("quarter", 4, 0.6), ("half", 2, 0.8), ("image", 1, 1.0))
+        weight * F.mse_loss(x, F.avg_pool2d(batch.target, stride))
+        for x, stride, weight in ((maps.quarter, 4, 0.6), (maps.half, 2, 0.8), (maps.image, 1, 1.0))
     ]
     return {"attention": torch.stack(attention).sum(), "pixels": torch.stack(scales).sum()}
+
+
+def focus_loss(focus: Tensor, matte: Tensor) -> Tensor:
+    """MSE of the discriminator's attention: against the matte on N results, and 0 on N targets."""
+    on_result, on_target = focus.float().chunk(2)
+    matte = F.adaptive_avg_pool2d(matte, (focus.shape[2], focus.shape[3]))
+    return 0.05 * (F.mse_loss(on_result, matte) + on_target.square().mean())
 
 
 class PerceptualLoss(nn.Module):
@@ -115,13 +121,8 @@ class PerceptualLoss(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         name = name.removeprefix("timm/")
-        try:
+        with hub_errors(f"cannot load {name}; choose another with --perceptual"):
             self.network = timm.create_model(name, True, features_only=True, out_indices=(0, 1))
-        except (OSError, RuntimeError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise TrainingError(
-                f"cannot load {name}; choose another with --perceptual: {cause}"
-            ) from error
         for key in ("mean", "std"):
             values = torch.tensor(self.network.pretrained_cfg[key])  # type: ignore[index]
             self.register_buffer(key, values.view(1, 3, 1, 1))

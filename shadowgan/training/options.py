@@ -1,36 +1,40 @@
 """Train the shadow remover."""
 
 import argparse
-from dataclasses import replace
 
-from unshade.errors import TrainingError
+from unshade.cli.arguments import needs_extra
+from unshade.training.options import Change, add_run_options
 
-CONTRIBUTIONS = ("dilated-attention", "dilated-autoencoder", "critic-attention")
+DILATED = ("attention", "autoencoder")
+CONTRIBUTIONS = (*(f"dilated-{part}" for part in DILATED), "discriminator-attention")
+
+
+def _contribution(name: str) -> str:
+    return name.replace("critic", "discriminator")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    add_run_options(parser)
     add = parser.add_argument
     add("--perceptual", metavar="TIMM_NAME", help="the perceptual loss's network, or none")
-    add("--without", nargs="+", choices=CONTRIBUTIONS, default=[], help="the paper's ablation")
+    add("--without", nargs="+", type=_contribution, choices=CONTRIBUTIONS, help="paper's ablation")
     add("--no-synthesis", action="store_true", help="train on the given pairs alone")
+    parser.set_defaults(run=train, without=[])
 
 
 def train(args: argparse.Namespace) -> None:
-    from shadowgan.training.presets import PRESETS
-    from shadowgan.training.task import ShadowTask
-    from unshade.training.launch import adjust, launch
+    with needs_extra("train"):
+        from shadowgan.training.presets import PRESETS
+        from shadowgan.training.task import ShadowTask
+        from unshade.training.launch import launch
 
-    recipe = adjust("shadow", PRESETS[args.preset], args)
-    model, options = dict(recipe.model), dict(recipe.options)
-    if args.preset == "paper":
-        parts = ("attention", "autoencoder")
-        model["dilated"] = [part for part in parts if f"dilated-{part}" not in args.without]
-        model["size"] = recipe.side(1)  # It learns one scale, so it must see photos at that scale.
-    elif args.without:
-        raise TrainingError("--without applies to --preset paper")
-    options["critic_attention"] = "critic-attention" not in args.without
-    options["synthesis"] &= not args.no_synthesis
-    if args.perceptual:
-        options["perceptual"] = None if args.perceptual == "none" else args.perceptual
-    args.data = args.data or ["srd"]
-    launch(ShadowTask, replace(recipe, model=model, options=options), args)
+    changes = []
+    if (kept := tuple(x for x in DILATED if f"dilated-{x}" not in args.without)) != DILATED:
+        changes.append(Change("--without", "dilated", kept))
+    if "discriminator-attention" in args.without:
+        changes.append(Change("--without", "discriminator_attention", False))
+    if args.no_synthesis:
+        changes.append(Change("--no-synthesis", "synthesis", False))
+    if name := args.perceptual:
+        changes.append(Change("--perceptual", "perceptual", None if name == "none" else name))
+    launch(ShadowTask, PRESETS, args, changes)

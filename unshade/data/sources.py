@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 from unshade.cli.arguments import needs_extra
-from unshade.errors import DataError
+from unshade.errors import DataError, cause_of
 from unshade.photo.formats import PHOTO_SUFFIXES
 from unshade.photo.pixels import Pixels, as_rgb
 from unshade.photo.read import read_photo
@@ -20,6 +21,16 @@ Node = Path | zipfile.Path
 """A file or folder, on disk or inside a zip."""
 CUTOUT = "cutout"
 """The one role whose images keep their transparency, as a fourth channel."""
+
+
+@contextmanager
+def hub_errors(failure: str) -> Iterator[None]:
+    """Report a failed call to a Hub client as one line. Their errors share no base class."""
+    try:
+        yield
+    except Exception as error:
+        cause = (cause_of(error.__cause__ or error) or repr(error)).splitlines()[0]
+        raise DataError(f"{failure}: {cause}") from error
 
 
 @dataclass(frozen=True)
@@ -72,12 +83,10 @@ class DataSource:
         path = self.path
         if file := self.options.get("file"):
             revision = self.options.get("revision")
-            try:
+            with hub_errors(f"cannot fetch {file} from {self.location}"):
                 path = Path(
                     hf_hub_download(self.location, file, repo_type="dataset", revision=revision)
                 )
-            except (OSError, ValueError) as error:
-                raise DataError(f"cannot fetch {file} from {self.location}: {error}") from error
         if path.is_dir():
             return path
         if not zipfile.is_zipfile(path):
@@ -121,7 +130,7 @@ class Record:
             raise DataError(f"{self.label(role)}: {error}") from error
 
     def pixels(self, role: str) -> Pixels:
-        photo = read_photo(self.read(role), self.label(role))
+        photo = read_photo(self.read(role), self.label(role), as_stored=True)
         if role != CUTOUT:
             return as_rgb(photo.pixels)
         if photo.alpha is None:
@@ -196,15 +205,13 @@ def table_records(
         import datasets
 
     split = source.options.get("split", split)
-    try:
+    with hub_errors(f"cannot load {source.location}"):
         if source.path.is_file():
             table = datasets.load_dataset("parquet", data_files=str(source.path), split="train")
         else:
             location = str(source.path) if source.path.exists() else source.location
             revision = source.options.get("revision")
             table = datasets.load_dataset(location, split=split, revision=revision)
-    except (OSError, ValueError, datasets.exceptions.DatasetsError) as error:
-        raise DataError(f"{source.location}: {error.__cause__ or error}") from error
     columns = {role: source.options.get(role, role) for role in (*roles, *optional)}
     for role, column in list(columns.items()):
         if column in table.column_names:

@@ -1,5 +1,6 @@
 """Writes rendered scenes as a `datasets` data set."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from unshade.synthesis import paint
 from unshade.synthesis.augment import Rng
 
 SHARD = 32
+FINGERPRINT = b"unshade.inputs"
+"""The key, in a shard's metadata, of the hash of its rooms and furniture."""
 IMAGES = ("image", "albedo", "shading", "lights", "surfaces", "colours", "sunlit", "shadowless")
 FEATURES = datasets.Features(
     {"filename": datasets.Value("string"), **{name: datasets.Image() for name in IMAGES}}
@@ -77,6 +80,22 @@ def render_example(
     return {"filename": f"{seed}-{index:06}", **{name: _png(x) for name, x in images.items()}}
 
 
+def _fingerprint(room_files: Sequence[Path], libraries: Sequence[Path]) -> bytes:
+    """A hash of every file that the scenes are built from."""
+    digest = hashlib.sha256()
+    for path in [*(file for room in room_files for file in rooms.files(room)), *libraries]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest().encode()
+
+
+def _is_finished(shard: Path, rows: int) -> bool:
+    if not shard.exists():
+        return False
+    schema = parquet.read_schema(shard)
+    whole = schema.names == [*FEATURES] and FINGERPRINT in (schema.metadata or {})
+    return whole and parquet.read_metadata(shard).num_rows >= rows
+
+
 def render_dataset(
     output: Path,
     count: int,
@@ -87,23 +106,27 @@ def render_dataset(
 ) -> None:
     """Write Parquet shards into `output/data`. Finished shards are kept, so a run resumes."""
     prefix = f"train{'-furnished' * bool(libraries)}-seed{seed}-{side}px"
-    if other := [p for p in (output / "data").glob("*") if not p.name.startswith((prefix, "."))]:
-        raise DataError(f"{other[0]} is from other settings; choose a new folder")
+    shards = {
+        output / "data" / f"{prefix}-{start:06}.parquet": range(start, min(start + SHARD, count))
+        for start in range(0, count, SHARD)
+    }
+    inputs = _fingerprint(room_files, libraries)
+    for path in (output / "data").glob("[!.]*"):
+        same = path.name.startswith(prefix)
+        found = same and (parquet.read_schema(path).metadata or {}).get(FINGERPRINT)
+        # A shard that does not say what it was made from is rendered again.
+        if found != inputs and not (found is None and path in shards):
+            raise DataError(f"{path} is from other settings or files; choose a new folder")
     with tqdm(total=count, unit=" scenes", disable=None) as bar:
-        for start in range(0, count, SHARD):
-            indices = range(start, min(start + SHARD, count))
-            path = output / "data" / f"{prefix}-{start:06}.parquet"
-            done = parquet.read_metadata(path) if path.exists() else None
-            if (
-                done
-                and done.num_rows >= len(indices)
-                and done.schema.to_arrow_schema().names == [*FEATURES]
-            ):
+        for path, indices in shards.items():
+            if _is_finished(path, len(indices)):
                 bar.update(len(indices))
                 continue
             rows = []
             for index in indices:
                 rows.append(render_example(seed, index, side, room_files, libraries))
                 bar.update()
+            table = datasets.Dataset.from_list(rows, FEATURES).data.table
+            table = table.replace_schema_metadata(table.schema.metadata | {FINGERPRINT: inputs})
             with atomic(path) as partial:
-                parquet.write_table(datasets.Dataset.from_list(rows, FEATURES).data.table, partial)
+                parquet.write_table(table, partial)

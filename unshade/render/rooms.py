@@ -22,12 +22,22 @@ def _matrix(element: ElementTree.Element | None) -> Pixels:
     )
 
 
-@cache
-def _load(path: Path) -> Scene:
+def _parse(path: Path) -> ElementTree.Element:
     try:
-        root = ElementTree.parse(path).getroot()
+        return ElementTree.parse(path).getroot()
     except ElementTree.ParseError as error:
         raise DataError(f"{path} is not a scene file: {error}") from error
+
+
+def files(path: Path) -> list[Path]:
+    """A scene file and the meshes that it uses."""
+    meshes = _parse(path).findall("shape[@type='obj'][ref]/string[@name='filename']")
+    return [path, *(path.parent / mesh.attrib["value"] for mesh in meshes)]
+
+
+@cache
+def _load(path: Path) -> Scene:
+    root = _parse(path)
     camera, materials = _matrix(root.find("sensor")), dict[str, int]()
     scene = Scene(camera[:3, 3], camera[:3, 3] + 3 * camera[:3, 2])
     for shape in root.findall("shape[@type='obj']"):

@@ -3,7 +3,8 @@
 import shutil
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from contextlib import contextmanager
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,141 +16,135 @@ from accelerate.utils import broadcast_object_list
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from unshade.errors import TrainingError
+from unshade.errors import TrainingError, cause_of, one_line
 from unshade.evaluation.sheet import contact_sheet
-from unshade.modeling.hub import FILES
+from unshade.files import clear_partials
+from unshade.modeling.base import FieldModel
+from unshade.modeling.predictor import FILES
 from unshade.photo.write import write_photo
 from unshade.training.card import training_record
+from unshade.training.checkpoint import Checkpoint
 from unshade.training.feed import Feed
 from unshade.training.state import Progress, State
 from unshade.training.step import Learner
-from unshade.training.task import Task, Tensors
+from unshade.training.task import Task, Validation
 
-CHECKPOINT = "checkpoint.pt"
 MAX_BAD_STEPS = 20
 
 
-@dataclass(frozen=True)
-class Run:
-    output: Path
-    minutes: float | None = None
-    """A budget in time. The schedule follows whichever of this and the steps is further along."""
-    seed: int = 0
-    init: str | None = None
-    """Weights to fine-tune: a folder, a Hub id, or "" for the bundled ones."""
-    imagenet: bool = True
-    resume: bool = False
-    overwrite: bool = False
-    save_every: int = 500
-
-
-def check_output(run: Run) -> None:
-    """Refuse, before any slow work, a folder that the run would damage."""
-    if not run.output.exists() or run.overwrite:
-        return
-    names = {entry.name for entry in run.output.iterdir() if entry.suffix != ".partial"}
-    if names and not (run.resume and CHECKPOINT in names):
-        advice = "it holds no checkpoint to resume" if run.resume else "pass --resume to go on"
-        raise TrainingError(f"{run.output} is not empty: {advice}, or --overwrite to start again")
-
-
 class Trainer:
-    def __init__(self, task: Task, run: Run, accelerator: Accelerator) -> None:
-        self.task, self.recipe, self.run, self.accelerator = task, task.recipe, run, accelerator
-        self.checkpoint = run.output / CHECKPOINT
-        resuming = run.resume and self.checkpoint.exists()
-        torch.manual_seed(run.seed)
-        if run.init is not None:
-            model = task.model_class.from_pretrained(run.init or None)
-            if model.config["preset"] != self.recipe.model["preset"]:
-                raise TrainingError(
-                    f"--init holds the {model.config['preset']} preset; pass it too"
-                )
-        else:
-            model = task.model_class(**self.recipe.model)
-            if run.imagenet and not resuming:
-                model.load_imagenet()
-        if self.recipe.train_depthwise:
-            model.requires_grad_(True)
-        if self.recipe.frozen_stages:
-            model.network.get_submodule("backbone").freeze(self.recipe.frozen_stages)  # type: ignore[operator]
-        critic = self._place(task.build_critic()).train() if self.recipe.adversarial else None
-        self.state = State(self._place(model).train(), critic, self.recipe)
-        frozen = self._place(task.frozen_networks()).eval().requires_grad_(False)
-        if resuming:
-            self.state.load(self.checkpoint, self._settings())
-        self.learner = Learner(task, self.state, frozen, accelerator)
-        self.feed = Feed(task, run.seed, accelerator)
+    """Trains `model` into the folder `output`, replacing the run there unless it is `saved`."""
+
+    def __init__(
+        self,
+        task: Task,
+        model: FieldModel,
+        output: Path,
+        accelerator: Accelerator,
+        saved: Checkpoint | None = None,
+    ) -> None:
+        self.task, self.output, self.accelerator = task, output, accelerator
+        self.recipe = recipe = task.recipe
+        self.resumed = saved is not None
+        self.pools = [(pool.kind, len(pool.train), pool.source.weight) for pool in task.pools]
+        if saved and saved.pools != self.pools:
+            raise TrainingError(
+                f"cannot resume: the run began with data {saved.pools}, not {self.pools}"
+            )
+        recipe.freeze(model)
+        discriminator = self._place(recipe.build_discriminator()) if recipe.adversarial else None
+        self.state = State(self._place(model).train(), discriminator, recipe)
+        frozen = self._place(recipe.frozen_networks()).eval().requires_grad_(False)
+        if saved:
+            self.state.load(saved)
+        self.learner = Learner(recipe, self.state, frozen, accelerator)
+        self.feed = Feed(task, accelerator)
 
     def _place(self, module: Any) -> Any:
         return module.to(self.accelerator.device, memory_format=torch.channels_last)
 
-    def _settings(self) -> dict[str, Any]:
-        """What must not change when a run resumes. The budget may."""
-        recipe = {name: value for name, value in asdict(self.recipe).items() if name != "steps"}
-        data = [(pool.kind, len(pool.train), pool.source.weight) for pool in self.task.pools]
-        return {"task": self.state.model.task, **recipe, "data": data, "seed": self.run.seed}
-
     def _fraction(self) -> float:
-        progress = self.state.progress
-        fraction = progress.step / self.recipe.steps
-        if self.run.minutes:
-            fraction = max(fraction, progress.seconds / 60 / self.run.minutes)
-            fraction = broadcast_object_list([fraction])[0]  # Clocks differ between processes.
-        return fraction
+        fraction = self.recipe.fraction(self.state.progress.step, self.state.progress.seconds)
+        # Clocks differ between processes.
+        return broadcast_object_list([fraction])[0] if self.recipe.minutes else fraction
 
-    def _batches(self) -> Iterator[tuple[float, Tensors]]:
+    def _batches(self) -> Iterator[tuple[float, Any]]:
         """The fraction done and the batch for each step."""
         recipe, fraction = self.recipe, self._fraction()
         # Batches are made ahead: on a budget in time, a change of size comes a few steps late.
         steps = count(self.state.progress.step)
         batches = self.feed.batches(
-            (n, recipe.side(max(fraction, n / recipe.steps))) for n in steps
+            (n, recipe.side(max(fraction, recipe.fraction(n)))) for n in steps
         )
         while (fraction := self._fraction()) < 1:
             yield fraction, next(batches)
 
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise TrainingError(
+                f"cannot write to {self.output}: {cause_of(error)}; the last checkpoint is intact"
+            ) from error
+
+    def _checkpoint(self) -> None:
+        checkpoint = Checkpoint(
+            task=self.state.model.task,
+            config=self.state.model.config,
+            recipe=asdict(self.recipe),
+            sources=[str(pool.source) for pool in self.task.pools],
+            pools=self.pools,
+            **self.state.state_dict(),
+        )
+        with self._writing():
+            checkpoint.write(self.output)
+
+    def _validate(self, log: SummaryWriter) -> Validation:
+        """Score and log the averaged weights. With nothing held out, the latest are the best."""
+        progress = self.state.progress
+        if not any(pool.held_out for pool in self.task.pools):
+            return Validation(progress.step, {}, [])
+        found = self.task.validate(self.state.average)
+        if not np.isfinite(found.merit):
+            raise TrainingError("validation scores are not finite; the last checkpoint is intact")
+        for name, score in found.scores.items():
+            log.add_scalar(f"validation/{name}", score, progress.step)
+        if found.pictures:
+            sheet = contact_sheet(found.pictures)
+            log.add_image("samples", sheet, progress.step, dataformats="HWC")
+            write_photo(sheet, self.output / "logs" / f"samples-{progress.step:07}.jpg")
+        shown = ", ".join(f"{name} {score:.4g}" for name, score in found.scores.items())
+        tqdm.write(one_line(f"step {progress.step}, {progress.seconds / 60:.1f} min: {shown}"))
+        return found
+
     def _save(self, log: SummaryWriter) -> None:
         """Validate, publish the averaged weights if they are the best so far, and checkpoint."""
-        state, progress = self.state, self.state.progress
-        held_out = any(pool.held_out for pool in self.task.pools)
-        merit, scores, rows = (
-            self.task.validate(state.average) if held_out else (progress.step, {}, [])
-        )
-        for name, score in scores.items():
-            log.add_scalar(f"validation/{name}", score, progress.step)
-        if rows:
-            sheet = contact_sheet(rows)
-            log.add_image("samples", sheet, progress.step, dataformats="HWC")
-            write_photo(sheet, self.run.output / "logs" / f"samples-{progress.step:07}.jpg")
-            shown = ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
-            tqdm.write(f"step {progress.step}, {progress.seconds / 60:.1f} min: {shown}")
-        if not np.isfinite(merit):
-            raise TrainingError("validation scores are not finite; the last checkpoint is intact")
-        if progress.best_merit is None or merit >= progress.best_merit:
-            progress.best_merit, progress.best_step, progress.best_scores = (
-                merit,
-                progress.step,
-                scores,
-            )
-            record = training_record(
-                self.task, progress, self.run.seed, self.run.init is not None, self.accelerator
-            )
-            state.average.card = state.average.new_card(record)
-            state.average.save_pretrained(self.run.output)
-        state.save(self.checkpoint, self._settings())
+        average, progress, found = self.state.average, self.state.progress, self._validate(log)
+        if progress.step == 0:
+            progress.start_scores = found.scores
+        if progress.best_merit is None or found.merit >= progress.best_merit:
+            progress.best_merit, progress.best_step = found.merit, progress.step
+            progress.best_scores = found.scores
+            if progress.step:  # Starting weights keep their own card.
+                record = training_record(self.task, progress, self.accelerator)
+                average.card = average.new_card(record)
+            with self._writing():
+                average.save_pretrained(self.output)
+        self._checkpoint()
 
     def _open_output(self) -> SummaryWriter:
-        output = self.run.output
-        if self.run.overwrite:
-            shutil.rmtree(output / "logs", ignore_errors=True)
-            for name in (*FILES, CHECKPOINT):
-                (output / name).unlink(missing_ok=True)
-        for partial in output.glob(".*.partial"):
-            partial.unlink()
-        if not self.checkpoint.exists():
-            self.state.save(self.checkpoint, self._settings())
-        return SummaryWriter(output / "logs", purge_step=self.state.progress.step + 1)
+        progress = self.state.progress
+        clear_partials(self.output)
+        if not self.resumed:
+            shutil.rmtree(self.output / "logs", ignore_errors=True)
+            for name in FILES:
+                (self.output / name).unlink(missing_ok=True)
+            self._checkpoint()
+        log = SummaryWriter(self.output / "logs", purge_step=progress.step + 1)
+        if self.recipe.fine_tuning and progress.best_merit is None:
+            self._save(log)  # The starting weights are the ones to beat.
+        return log
 
     def train(self) -> Progress:
         progress, main = self.state.progress, self.accelerator.is_main_process
@@ -181,7 +176,7 @@ class Trainer:
                 values |= {"run/rate": factor * self.recipe.rate, "run/data_wait": waited / took}
                 for name, value in values.items():
                     log.add_scalar(name, value, progress.step)
-            if log and progress.step % self.run.save_every == 0:
+            if log and progress.step % self.recipe.save_every == 0:
                 self._save(log)
                 saved = progress.step
             clock = time.perf_counter()

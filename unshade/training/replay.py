@@ -1,11 +1,10 @@
 """CUDA graphs. With networks this small, launching kernels takes longer than running them."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
-
-from unshade.training.task import Tensors
+from accelerate.utils import recursively_apply
 
 Result = TypeVar("Result")
 WARM_UP = 3
@@ -15,14 +14,14 @@ LANES = 8
 class Replay(Generic[Result]):
     """Calls a function a few times, then records its kernels and from there on replays them.
 
-    Its inputs must keep their shapes, and each call overwrites the last one's result.
+    It takes a tuple of tensors, which must keep their shapes. Each call overwrites the last result.
     """
 
-    def __init__(self, function: Callable[[Tensors], Result]) -> None:
+    def __init__(self, function: Callable[[Any], Result]) -> None:
         self.function, self.calls = function, 0
         self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
 
-    def __call__(self, inputs: Tensors) -> Result:
+    def __call__(self, inputs: tuple[torch.Tensor, ...]) -> Result:
         self.calls += 1
         if self.calls <= WARM_UP:
             torch.cuda.synchronize()
@@ -31,12 +30,12 @@ class Replay(Generic[Result]):
             torch.cuda.synchronize()
             return result
         if self.calls == WARM_UP + 1:
-            self.inputs = {name: x.clone() for name, x in inputs.items()}
+            self.inputs = recursively_apply(torch.clone, inputs)
             # The data loader's thread goes on pinning memory meanwhile.
             with torch.cuda.graph(self.graph, None, self.stream, "thread_local"):
                 self.result = self.function(self.inputs)
-        for name, x in inputs.items():
-            self.inputs[name].copy_(x)
+        for recorded, new in zip(self.inputs, inputs, strict=True):
+            recorded.copy_(new)
         self.graph.replay()
         return self.result
 

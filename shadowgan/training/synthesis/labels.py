@@ -1,6 +1,6 @@
 """What is known about one training image, and the hints that a user might draw on it."""
 
-from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -9,24 +9,26 @@ from shadowgan.evaluation.metrics import shadow_mask
 from unshade.photo.pixels import Pixels
 from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
 
+Array = TypeVar("Array")
 MARGIN = 4
 """Pixels round a mask that may change, since masks are rough and penumbras reach past them."""
 LIT_WEIGHT = 0.6
 """How far an unmarked pixel is trusted to be lit, beside a pair's target."""
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """Square float32 images. `mask` and `known` have no channel axis."""
+class Labelled(NamedTuple, Generic[Array]):
+    """One example, as square float32 arrays; or a batch, as N x C x H x W tensors."""
 
-    image: Pixels
-    target: Pixels
-    mask: Pixels
-    """1 in shadow, 0 in light, and grey where that is unsure."""
-    known: Pixels
-    """The weight of the target at each pixel."""
-    regions: Pixels
+    image: Array
+    target: Array
+    mask: Array
+    """One plane: 1 in shadow, 0 in light, and grey where that is unsure."""
+    known: Array
+    """One plane: the weight of the target at each pixel."""
+    regions: Array
     """For shadows with no target: the inside, the outside and the band between, as channels."""
+    hint: Array
+    """One plane: 1 under a user's strokes."""
 
 
 def _grown(region: Pixels, pixels: int) -> Pixels:
@@ -35,7 +37,7 @@ def _grown(region: Pixels, pixels: int) -> Pixels:
 
 def from_pair(image: Pixels, target: Pixels) -> Labelled:
     mask = shadow_mask(image, target).astype(np.float32)
-    return Labelled(image, target, mask, np.ones_like(mask), np.zeros_like(image))
+    return Labelled(image, target, mask, np.ones_like(mask), np.zeros_like(image), 0 * mask)
 
 
 def from_mask(photo: Pixels, mask: Pixels, shadowed: Pixels | None = None) -> Labelled:
@@ -44,11 +46,11 @@ def from_mask(photo: Pixels, mask: Pixels, shadowed: Pixels | None = None) -> La
     regions = np.zeros_like(photo)
     if shadowed is not None:
         mask = np.maximum(mask, shadow_mask(shadowed, photo))
-        return Labelled(shadowed, photo, mask, known, regions)
+        return Labelled(shadowed, photo, mask, known, regions, 0 * known)
     inside, outside = ~_grown(mask < 0.6, 1), ~_grown(mask > 0.4, 2)
     for channel, region in enumerate((inside, outside, ~inside & ~outside)):
         regions[..., channel] = region
-    return Labelled(photo, photo, mask, known, regions)
+    return Labelled(photo, photo, mask, known, regions, 0 * known)
 
 
 def random_hint(rng: Rng, mask: Pixels) -> Pixels:

@@ -10,7 +10,7 @@ from made import ROOT, pairs, paving, python, save, sintel
 from intrinsicgan.cli import main as intrinsicgan
 from shadowgan.cli import main as shadowgan
 from shadowgan.evaluation import metrics
-from shadowgan.evaluation.report import model_method, score_source
+from shadowgan.evaluation.report import Method, model_method, score_source
 
 LEFT = np.tile(np.arange(256) < 64, (256, 1))
 
@@ -81,12 +81,13 @@ def test_photos_with_masks_are_scored_alone_and_with_a_hint(masked):
         matte = np.zeros(image.shape[:2]) if hint is None else hint[..., 0] / 255
         return image if hint is None else paving(seed=int(name))[0], matte
 
-    report = score_source(by_hint, f"{masked},kind=masks")
+    method = Method(by_hint, takes_hints=True)
+    report = score_source(method, f"{masked},kind=masks")
     alone, hinted = report.means().values()
     assert alone == {"shadow gone": 0, "shadow BER": 50, "lit change-PSNR": 60}
     assert hinted["shadow gone"] == 100 and hinted["shadow BER"] == 0
     assert "over 2 images" in report.table() and not report.note
-    assert "over 1 images" in score_source(by_hint, f"{masked},kind=masks,split=train").table()
+    assert "over 1 images" in score_source(method, f"{masked},kind=masks,split=train").table()
 
 
 def test_evaluating_masks_at_the_command_line(masked, capsys):
@@ -94,9 +95,9 @@ def test_evaluating_masks_at_the_command_line(masked, capsys):
     files = ["--json", str(masked / "s.json"), "--sheet", str(masked / "s.jpg")]
     assert shadowgan([*command, *files]) == 0
     means = json.loads((masked / "s.json").read_text())["means"]
-    assert means["result"]["shadow gone"] == 100 and means["hinted"]["shadow BER"] < 10
+    assert means["result"]["shadow gone"] == 100 and means["result"]["shadow BER"] < 10
     assert cv2.imread(masked / "s.jpg").shape == (512, 1024, 3)
-    assert shadowgan([*command, "--results", str(masked / "validation/shadow"), *files]) == 0
+    assert shadowgan([*command, "--results", str(masked / "validation/shadow"), *files[:2]]) == 0
     means = json.loads((masked / "s.json").read_text())["means"]
     assert means == {"result": {"shadow gone": 0, "lit change-PSNR": 60}}
     assert shadowgan([*command, "--size", "full"]) == 1

@@ -3,7 +3,7 @@ import pytest
 from made import pairs, paving, save
 
 from shadowgan.training.presets import PRESETS
-from shadowgan.training.synthesis import objects
+from shadowgan.training.synthesis import labels, objects
 from shadowgan.training.task import ShadowTask
 from unshade.errors import DataError
 
@@ -18,6 +18,11 @@ def root(tmp_path_factory):
         cover[8:, 8:-8] = 255
         save(root / "photos" / f"{index}.png", photo)
         save(root / "objects" / f"{index}.png", np.dstack([photo, cover]))
+    for split, count in (("train", 4), ("validation", 2)):
+        for index in range(count):
+            _, shaded, matte = paving(48, 64, index)
+            save(root / "masked" / split / "shadow" / f"{split}{index}.png", shaded)
+            save(root / "masked" / split / "mask" / f"{split}{index}.png", matte > 0.5)
     return root
 
 
@@ -28,10 +33,10 @@ def task(root, *sources, preset="default"):
 @pytest.mark.parametrize("more", [(), ("photos,kind=photos", "objects,kind=objects")])
 def test_examples_are_pictures_whose_shadows_darken(root, more):
     samples = task(root, "pairs", *more).samples([np.random.default_rng(i) for i in range(120)], 64)
-    for picture in (sample[role] for sample in samples for role in ("image", "target")):
+    for picture in (x for sample in samples for x in (sample.image, sample.target)):
         assert picture.shape == (64, 64, 3) and picture.dtype == np.float32
         assert picture.min() > -1e-6 and picture.max() < 1 + 1e-6
-    lifts = np.array([(sample["target"] - sample["image"]).mean() for sample in samples])
+    lifts = np.array([(sample.target - sample.image).mean() for sample in samples])
     assert lifts.min() > -0.01 and (lifts > 0.01).mean() > 0.6 and (lifts == 0).any()
 
 
@@ -56,9 +61,57 @@ def test_one_file_can_be_both_a_photo_and_an_object(root):
         (["photos,kind=photos"], "default", "must hold pairs"),
         (["pairs", "photos,kind=objects"], "default", "0.png is not cut out"),
         (["pairs", "photos,kind=cats"], "default", "kind must be"),
+        (["pairs", "photos,kind=masks"], "default", "no folder of images"),
+        (["pairs", "masked,kind=masks,labels=people"], "default", "only value of labels"),
         (["pairs", "photos,kind=photos"], "paper", "only synthesis"),
     ],
 )
 def test_a_source_that_cannot_be_used_is_refused(root, sources, preset, cause):
     with pytest.raises(DataError, match=cause):
         task(root, *sources, preset=preset)
+
+
+@pytest.mark.parametrize(
+    ("source", "counts"),
+    [
+        ("masked,kind=masks", (4, 2)),
+        ("masked,kind=masks,labels=model", (4, 0)),
+        ("masked,kind=masks,split=validation", (1, 1)),
+        ("masked/train,kind=masks", (3, 1)),
+    ],
+)
+def test_what_is_held_out_of_photos_with_masks(root, source, counts):
+    pool = task(root, "pairs", source).pools[1]
+    assert (len(pool.train), len(pool.held_out)) == counts
+    assert not {x.name for x in pool.train} & {x.name for x in pool.held_out}
+
+
+def test_a_masked_photo_is_its_own_target_only_away_from_its_shadow():
+    mask = np.zeros((40, 40), np.float32)
+    mask[:, :10], mask[:, 30:] = 1, 0.5
+    made = labels.from_mask(np.zeros((40, 40, 3), np.float32), mask)
+    inside, outside, band = (np.flatnonzero(x).tolist() for x in made.regions[20].T)
+    assert np.flatnonzero(made.known[20]).tolist() == [*range(14, 26)]
+    assert inside == [*range(9)] and outside == [*range(12, 28)]
+    assert band == [9, 10, 11, *range(28, 40)]
+
+
+def test_masks_and_hints_reach_the_examples(root):
+    rngs = [np.random.default_rng(seed) for seed in range(120)]
+    samples = task(root, "pairs", "masked,kind=masks").samples(rngs, 64)
+    assert 0.3 < np.mean([sample.regions.any() for sample in samples]) < 0.5
+    hinted = [sample for sample in samples if sample.hint.any()]
+    assert 0.12 < len(hinted) / len(samples) < 0.35
+    assert np.mean([sample.mask[sample.hint > 0].mean() for sample in hinted]) > 0.7
+    assert not labels.random_hint(rngs[0], np.zeros((64, 64), np.float32)).any()
+
+
+def test_the_paper_preset_mirrors_but_never_turns_a_picture(tmp_path):
+    ramp = np.tile(np.arange(64, dtype=np.uint8)[:, None, None], (1, 64, 3))
+    ramp[..., 1] = ramp[..., 0].T
+    for folder in ("shadow", "shadow_free"):
+        save(tmp_path / "pairs" / folder / "a.png", ramp)
+    rngs = [np.random.default_rng(seed) for seed in range(30)]
+    images = np.array([x.image for x in task(tmp_path, "pairs", preset="paper").samples(rngs, 32)])
+    assert (images[:, -1, 0, 0] > images[:, 0, 0, 0]).all()
+    assert 0.2 < (images[:, 0, -1, 1] > images[:, 0, 0, 1]).mean() < 0.8

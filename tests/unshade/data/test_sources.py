@@ -1,5 +1,7 @@
+import os
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import cv2
 import datasets
@@ -12,7 +14,8 @@ from shadowgan.training import data
 from shadowgan.training.presets import PRESETS
 from shadowgan.training.task import ShadowTask
 from unshade import DataError
-from unshade.data.sources import DataSource
+from unshade.data.cache import Example, cache_records, split_by_scene
+from unshade.data.sources import DataSource, Record
 
 
 def shadow_records(text, split="train"):
@@ -96,8 +99,47 @@ def test_sources_mix_by_weight_and_scenes_stay_whole(tmp_path):
     task = ShadowTask(PRESETS["default"], [f"{one},weight=3", str(two)], tmp_path / "cache")
     assert len(task.pools[0].held_out) == 2 and len({e.scene for e in task.pools[0].held_out}) == 1
     rng = np.random.default_rng(0)
-    drawn = Counter(task.draw(rng)[0].source.label for _ in range(2000))
+    drawn = Counter(task.draw(rng, "pairs")[0].source.label for _ in range(2000))
     assert drawn["one"] == pytest.approx(1500, abs=70)
+
+
+@pytest.mark.parametrize(
+    ("scenes", "share", "held"),
+    [(1, None, 0), (2, None, 1), (10, None, 3), (36, None, 8), (462, None, 18), (36, 0.01, 1)],
+)
+def test_a_small_set_holds_out_enough_to_decide_by(scenes, share, held):
+    examples = [Example(str(n), str(n), {}) for n in range(scenes)]
+    assert [*map(len, split_by_scene(examples, share))] == [scenes - held, held]
+
+
+def test_istd_in_a_table_is_split_by_scene(tmp_path):
+    rows = [
+        {"filename": f"{n // 4}-{n % 4}.png"}
+        | {role: {"bytes": encoded(photo(8, 8, n), "PNG")} for role in ("image", "target")}
+        for n in range(16)
+    ]
+    datasets.Dataset.from_list(rows).to_parquet(table := tmp_path / "ISTD.parquet")
+    (pool,) = ShadowTask(PRESETS["default"], [str(table)], tmp_path / "cache").pools
+    assert len(pool.held_out) == 4 and len({x.name[0] for x in pool.held_out}) == 1
+    began_earlier = replace(PRESETS["default"], legacy=True, validation=0.04)
+    assert len(ShadowTask(began_earlier, [str(table)], tmp_path / "cache").pools[0].held_out) == 1
+
+
+def test_the_cache_survives_a_system_that_replaces_no_file_in_use(tmp_path, monkeypatch):
+    rename, renamed = os.replace, []
+
+    def as_on_windows(partial, path):
+        renamed.append(path)
+        if path.exists():
+            raise PermissionError(13, "Access is denied")
+        rename(partial, path)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    monkeypatch.setattr("unshade.data.cache.usable_cores", lambda: 8)
+    records = [Record(str(n), {"target": encoded(photo(), "PNG")}) for n in range(16)]
+    assert len(cache_records(records, tmp_path, 512)) == 16 and len(renamed) == 2
+    next(tmp_path.glob("*.size")).unlink()  # As if another run were halfway through.
+    assert distance(cache_records(records, tmp_path, 512)[0]["target"], photo()) == 0
 
 
 def test_sintel_in_each_layout(tmp_path):

@@ -68,6 +68,7 @@ def test_scale_is_forgiven_only_where_it_should_be():
     assert 0 < local < whole / 2
 
 
+@pytest.mark.slow
 def test_the_baselines_match_known_figures(intrinsic, shared):
     for folder, expected in {"mit": (0.0320, 0.0333), "sintel": (0.0229, 0.0142)}.items():
         rule = score_source(intrinsic, str(shared / folder)).means()["no-learning rule"]

@@ -21,6 +21,16 @@ from unshade.synthesis.paint import FLOOR, PROPS
 
 
 @pytest.fixture
+def room(tmp_path):
+    (tmp_path / "wall.obj").write_text("v -9 -9 3\nv 9 -9 3\nv 0 9 3\nf 1 2 3\n")
+    (tmp_path / "room.xml").write_text(
+        '<scene><shape type="obj"><string name="filename" value="wall.obj"/>'
+        '<ref id="a"/></shape></scene>'
+    )
+    return tmp_path / "room.xml"
+
+
+@pytest.fixture
 def library(tmp_path):
     """One piece: a red crate, 2 m wide and 1 m high and deep."""
     points, triangles = box((7, 7, 7))
@@ -43,13 +53,8 @@ def library(tmp_path):
     return path
 
 
-def test_renders_are_seeded_exact_and_trainable(tmp_path):
-    room = tmp_path / "room.xml"
-    (tmp_path / "wall.obj").write_text("v -9 -9 3\nv 9 -9 3\nv 0 9 3\nf 1 2 3\n")
-    room.write_text(
-        '<scene><shape type="obj"><string name="filename" value="wall.obj"/>'
-        '<ref id="a"/></shape></scene>'
-    )
+@pytest.mark.slow
+def test_renders_are_seeded_exact_and_trainable(tmp_path, room):
     tables = []
     for name in ("a", "b"):
         options = ["--count", "8", "--size", "48", "--rooms", str(room)]
@@ -72,10 +77,10 @@ def test_renders_are_seeded_exact_and_trainable(tmp_path):
     ]
     task = IntrinsicTask(INTRINSIC_PRESETS["default"], sources, tmp_path / "cache")
     samples = task.samples([np.random.default_rng(seed) for seed in range(30)], 32)
-    assert len(samples) == 30 and any(sample["twin"] for sample in samples)
+    assert len(samples) == 30 and any(sample.twin for sample in samples)
     for sample in samples:
-        product = (sample["albedo"] * sample["shading"]) ** (1 / sample["power"])
-        assert np.abs((product - decode(sample["image"])) * sample["known"]).max() < 0.01
+        product = (sample.albedo * sample.shading) ** (1 / sample.power)
+        assert np.abs((product - decode(sample.image)) * sample.known).max() < 0.01
 
 
 def test_a_model_keeps_its_size_and_colour_and_casts_a_shadow(library):
@@ -93,6 +98,7 @@ def test_a_model_keeps_its_size_and_colour_and_casts_a_shadow(library):
     assert np.ptp(sunlit[~crate]) < 20 and np.allclose(sun[:, :8], sunlit[:, :8], rtol=0.01)
 
 
+@pytest.mark.slow
 def test_furnished_renders_teach_both_models(tmp_path, library):
     renders, options = tmp_path / "renders", ["--count", "13", "--size", "48"]
     assert intrinsicgan(["render", "-o", str(renders), *options, "--furniture", str(library)]) == 0
@@ -114,6 +120,19 @@ def test_a_shard_that_lacks_a_column_is_rendered_again(tmp_path):
     whole = parquet.read_table(shard)
     parquet.write_table(whole.drop_columns("sunlit"), shard)
     assert intrinsicgan(command) == 0 and parquet.read_table(shard) == whole
+    parquet.write_table(whole.replace_schema_metadata(), shard)
+    assert intrinsicgan(command) == 0 and parquet.read_schema(shard).metadata
+
+
+def test_shards_from_other_rooms_are_never_reused(tmp_path, room, capsys):
+    command = ["render", "-o", str(tmp_path), "--count", "1", "--size", "32", "--rooms", str(room)]
+    assert intrinsicgan(command) == 0
+    (shard,) = tmp_path.glob("data/*")
+    written = shard.stat().st_mtime_ns
+    assert intrinsicgan(command) == 0 and intrinsicgan(command[:-2]) == 1
+    (tmp_path / "wall.obj").write_text("v -9 -9 5\nv 9 -9 5\nv 0 9 5\nf 1 2 3\n")
+    assert intrinsicgan(command) == 1 and shard.stat().st_mtime_ns == written
+    assert capsys.readouterr().err.count("other settings or files") == 2
 
 
 def test_a_file_that_is_no_library_is_named(tmp_path, capsys):
