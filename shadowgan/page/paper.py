@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from shadowgan.page.maps import blur, brightest, chroma, close, fill, grey, grow, resize, thrice
+from shadowgan.page.maps import blur, brightest, chroma, close, fill, grey, grow, resize
 from unshade.photo.pixels import Pixels
 
 EDGE = 0.045
@@ -66,38 +66,28 @@ def outline(paper: Pixels) -> Pixels:
     return _hull(np.vstack(_contours(paper)), paper.shape)
 
 
-def _slopes(colours: Pixels) -> Pixels:
-    """The change over two pixels, across and down, stacked on a new first axis."""
-    return np.stack([cv2.Sobel(colours, -1, *axis, scale=0.25) for axis in ((1, 0), (0, 1))])
+def _slope(colours: Pixels) -> Pixels:
+    """H x W: the change over two pixels, in the direction and channel where it is greatest."""
+    across, down = (cv2.Sobel(colours, -1, *axis, scale=0.25) for axis in ((1, 0), (0, 1)))
+    return brightest(cv2.magnitude(across, down))
 
 
-def _dot(first: Pixels, second: Pixels) -> Pixels:
-    return first[0] * second[0] + first[1] * second[1]
+def _edges(shaded: Pixels, lit: Pixels) -> tuple[Pixels, Pixels]:
+    """Masks of the steps that are as crisp as print, and of those that no shadow accounts for."""
+    step, detail = _slope(shaded), _slope(shaded - blur(shaded, 2))
+    crisp = (detail > 0.8 * EDGE + 0.1 * blur(step, 2)) & (detail > 0.6 * grow(detail, 2))
+    # Removal leaves a part of a shadow's step, or overshoots it, or misplaces it a little.
+    left = _slope(lit) - 0.6 * grow(_slope(lit - shaded), 2)
+    return crisp, np.minimum(step, left) > EDGE
 
 
-def _crisp_steps(brightness: Pixels) -> Pixels:
-    """Where brightness changes as abruptly as at the edge of something printed."""
-    broad = blur(brightness, 2)
-    detail, slope = (cv2.magnitude(*_slopes(x)) for x in (brightness - broad, broad))
-    return (detail > EDGE + 0.15 * slope) & (detail > 0.7 * grow(detail, 2))
-
-
-def _unexplained_steps(shaded: Pixels, lit: Pixels) -> Pixels:
-    """Where colour changes in the photo, and no shadow accounts for it."""
-    before, after = _slopes(shaded), _slopes(lit)
-    removed = after - before
-    # Removal leaves a part of a shadow's step, or overshoots it, in the same direction.
-    left = grey(_dot(after, removed)) / (grey(_dot(removed, removed)) + 1e-6)
-    after -= thrice(left.clip(-0.7, 0.7)) * removed
-    return np.minimum(*(brightest(_dot(x, x)) for x in (before, after))) > EDGE**2
-
-
-def _main_region(regions: Regions, shaded: Pixels, ink: Pixels) -> int | None:
+def _main_region(regions: Regions, lit: Pixels, ink: Pixels) -> int | None:
     """Panels carry print too, and a white desk is bright too, but only paper is both."""
     marks = np.where(regions.shares > LEAST_PAPER, regions.shares * regions.mean(ink), 0)
     if not marks.any():
         return None
-    return int(np.argmax(np.where(marks > 0.1 * marks.max(), regions.mean(grey(shaded)), -np.inf)))
+    whiteness = regions.mean(-brightest(-lit)) + 0.05 * np.log(marks + 1e-12)
+    return int(np.argmax(np.where(marks > 0.1 * marks.max(), whiteness, -np.inf)))
 
 
 def _sort_regions(
@@ -185,9 +175,9 @@ def find_layout(shaded: Pixels, lit: Pixels, ink: Pixels) -> Layout | None:
     `shaded` and `lit` have their print filled in, and are from before and after shadow removal.
     `ink` is H x W: how much print each pixel had.
     """
-    crisp, lift = _crisp_steps(grey(shaded)), grey(lit - shaded)
-    regions = Regions.of(~grow(crisp | _unexplained_steps(shaded, lit), 1))
-    if (main := _main_region(regions, shaded, ink)) is None:
+    (crisp, unexplained), lift = _edges(shaded, lit), grey(lit - shaded)
+    regions = Regions.of(~grow(crisp | unexplained, 1))
+    if (main := _main_region(regions, lit, ink)) is None:
         return None
     chosen, inset = _sort_regions(regions, main, lit, lift, ink, crisp)
     # The shadow remover may have bleached a panel, so these are judged on the photo itself.
