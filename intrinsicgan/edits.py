@@ -1,29 +1,25 @@
 """Repainting a surface in the albedo, where light and shade do not hide its extent."""
 
+import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 from PIL import ImageColor
 
+from intrinsicgan.selection.surface import Selection
 from unshade.errors import UnshadeError
-from unshade.photo.bands import resize_field
 from unshade.photo.color import decode
 from unshade.photo.pixels import Pixels, as_type
 
 Color = str | tuple[int, int, int]
 """A CSS colour, or sRGB levels from 0 to 255."""
-SIDE = 512
-"""Surfaces are found on a copy of this size."""
-LIKENESS = np.array([[2, -2, 0], [0.8, 0.8, -1.6], [0.25, 0.25, 0.25]], np.float32)
-"""Distances in log albedo. Hue counts most, since what is left of the light is mostly lightness."""
-
-
-def _likeness(albedo: Pixels, colour: Pixels) -> Pixels:
-    """One plane: 1 for the same paint, falling to 0 for another."""
-    apart = cv2.transform(np.log((albedo + 0.04) / (colour + 0.04)), LIKENESS)
-    return (2.5 - 2.5 * np.sqrt(np.einsum("yxc,yxc->yx", apart, apart)) / 0.9).clip(0, 1)
+Point = Sequence[float]
+"""An (x, y) pixel of the upright photo, from its top left."""
+Points = Point | Sequence[Point] | Pixels
+SUM = np.ones((3, 1), np.float32)
 
 
 def _linear(color: Color) -> Pixels:
@@ -42,41 +38,68 @@ def _linear(color: Color) -> Pixels:
     return decode(levels.astype(np.uint8)[None, None])[0, 0]
 
 
+def is_points(where: object, shape: Sequence[int]) -> bool:
+    """Whether `where` gives points, and not a mask for a photo of `shape`."""
+    if not isinstance(where, np.ndarray):
+        return isinstance(where, tuple | list)
+    pairs = where.ndim == 2 and where.shape[1] == 2 and where.shape != tuple(shape[:2])
+    return where.ndim == 1 or pairs
+
+
+def scale_points(points: Any, shape: Sequence[int], small: Sequence[int]) -> list[tuple[int, int]]:
+    """None, one or several points in a photo of `shape`, as pixels of its `small` copy."""
+    try:
+        pairs = np.atleast_2d(np.array(points, float)) if len(points) else np.empty((0, 2))
+        if pairs.shape[1:] != (2,):
+            raise ValueError
+    except (TypeError, ValueError):
+        raise UnshadeError(
+            f"{reprlib.repr(points)} is not an (x, y) point or a list of such points"
+        ) from None
+    for x, y in pairs:
+        if not (0 <= x < shape[1] and 0 <= y < shape[0]):
+            raise UnshadeError(
+                f"the point ({x:g}, {y:g}) is outside the {shape[1]}x{shape[0]} photo"
+            )
+    scaled = (np.floor(pairs) + 0.5) * small[1::-1] / shape[1::-1]
+    return [(int(x), int(y)) for x, y in scaled]
+
+
 @dataclass(frozen=True)
 class Coat:
-    """New paint where `cover` is set. With `by_colour`, only on pixels like the old paint."""
+    """New paint on a selection. It fits the photo at any size."""
 
-    cover: Pixels
+    selection: Selection
     old: Pixels
+    """The mean albedo under it."""
     new: Pixels
-    by_colour: bool
+    files: tuple[Path, ...] = ()
+    """The mask's file, if it had one, which no result may replace."""
 
-    def cover_for(self, shape: Sequence[int]) -> Pixels:
-        return resize_field(self.cover, shape)
-
-    def apply(self, painted: Pixels, albedo: Pixels, cover: Pixels) -> Pixels:
-        """Paint over `painted`, keeping the grain of the original `albedo`."""
-        if not cover.any():
-            return painted
-        cover = as_type(cover, np.float32)
-        if self.by_colour:
-            cover = cover * _likeness(albedo, self.old)[..., None]
-        grain = (albedo @ np.ones((3, 1), np.float32) + 0.01) / (self.old.sum() + 0.01)
-        return painted + cover * (np.minimum(self.new * grain, 1) - painted)
+    @classmethod
+    def on(cls, selection: Selection, albedo: Pixels, color: Color) -> "Coat":
+        weight = as_type(selection.cover_for(albedo.shape), np.float32) + 1e-9
+        return cls(selection, (albedo * weight).sum((0, 1)) / weight.sum(), _linear(color))
 
 
-def coat_under(albedo: Pixels, mask: Pixels, color: Color) -> Coat:
-    weight = resize_field(as_type(mask, np.float32), albedo.shape) + 1e-9
-    return Coat(mask, (albedo * weight).sum((0, 1)) / weight.sum(), _linear(color), by_colour=False)
+def paint(
+    albedo: Pixels, shading: Pixels, rows: slice, coats: Sequence[Coat], covers: Sequence[Pixels]
+) -> Pixels:
+    """Some `rows` of the albedo under all the coats, the last on top, with its grain kept.
 
-
-def coat_at(albedo: Pixels, point: tuple[int, int], shape: Sequence[int], color: Color) -> Coat:
-    """The connected patch of like colour around `point`, an (x, y) in a photo of `shape`."""
-    if not (0 <= point[0] < shape[1] and 0 <= point[1] < shape[0]):
-        raise UnshadeError(f"the point {point} is outside the {shape[1]}x{shape[0]} photo")
-    x, y = int(point[0] * albedo.shape[1] / shape[1]), int(point[1] * albedo.shape[0] / shape[0])
-    smooth = cv2.medianBlur(albedo, 5)
-    labels = cv2.connectedComponents((_likeness(smooth, smooth[y, x]) > 0.5).astype(np.uint8))[1]
-    patch = labels == labels[y, x]
-    cover = cv2.dilate(patch * np.uint8(255), np.ones((5, 5), np.uint8))
-    return Coat(cover, np.median(albedo[patch], axis=0), _linear(color), by_colour=True)
+    `covers` are from each selection's `cover_for`. A pixel on an edge is a mixture of two
+    surfaces, and only the selected one's part of it is replaced, which leaves no fringe.
+    """
+    painted, taken, facing = albedo, None, np.float32(0)
+    for coat, cover in zip(coats[::-1], covers[::-1], strict=True):
+        if not cover[rows].any():
+            continue
+        share, contrast = coat.selection.matte(cover, rows, albedo * shading)
+        old = np.maximum(albedo + (1 - share) * contrast / shading, 0)
+        if taken is not None:  # On an edge, a later coat is either on this side or on the other.
+            other_side = (contrast * facing) @ SUM < 0
+            share = np.where(other_side, np.minimum(share, 1 - taken), (share - taken).clip(0))
+        taken, facing = share if taken is None else taken + share, facing + share * contrast
+        grain = (old @ SUM + 0.01) / (coat.old.sum() + 0.01)
+        painted = painted + share * (np.minimum(coat.new * grain, 1) - old)
+    return np.maximum(painted, 0)

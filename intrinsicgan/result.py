@@ -6,21 +6,24 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
 from intrinsicgan import edits
+from intrinsicgan.edits import Coat, Color, Points
 from intrinsicgan.outputs import FORMATS, layer_paths
+from intrinsicgan.selection.surface import SIDE, Selection, select_surface
 from unshade.errors import UnshadeError
 from unshade.photo.bands import in_bands
 from unshade.photo.color import decode, encode
 from unshade.photo.edited import EditedPhoto
 from unshade.photo.mask import read_mask
-from unshade.photo.pixels import Photo, Pixels, as_rgb
+from unshade.photo.pixels import Photo, Pixels, as_rgb, as_type
 from unshade.photo.preview import notebook_png, screen_copy
-from unshade.photo.read import Source
+from unshade.photo.read import Source, with_inputs
 from unshade.photo.write import write_linear, write_photo
 from unshade.threads import thread_count
 
@@ -131,18 +134,55 @@ class Decomposition:
         """The photo with `lighting` of its light and shade: 1 is as shot, 0 is evenly lit."""
         return self.edit(lighting)
 
-    def recolor(self, where: Source | tuple[int, int], color: edits.Color) -> EditedPhoto:
-        """Repaint a surface, given as a mask or as one (x, y) pixel of it. Its shading stays."""
-        return self.edit(1.0, [self.coat(where, color)])
+    def _selection(self, where: Source | Points, exclude: Points, tolerance: float) -> Selection:
+        if not 0 <= tolerance <= 1:
+            raise UnshadeError(f"the tolerance must be from 0 to 1, not {tolerance}")
+        small, shape = self._small, self.photo.pixels.shape
+        excluded = edits.scale_points(exclude, shape, small.albedo.shape)
+        if edits.is_points(where, shape):
+            if not (included := edits.scale_points(where, shape, small.albedo.shape)):
+                raise UnshadeError("give at least one point to select")
+            return select_surface(small.albedo, small.shading, included, excluded, tolerance)
+        mask = read_mask(cast(Source, where), self.photo)
+        if excluded:
+            mask = as_type(mask, np.float32) * (1 - self.select(exclude, (), tolerance)[..., None])
+        return Selection(mask)
 
-    def coat(self, where: Source | tuple[int, int], color: edits.Color) -> edits.Coat:
-        """One repainting, for `edit`."""
-        small = Decomposition(screen_copy(self.photo, edits.SIDE), self.field).albedo
-        if isinstance(where, tuple):
-            return edits.coat_at(small, where, self.photo.pixels.shape, color)
-        return edits.coat_under(small, read_mask(where, self.photo), color)
+    @cached_property
+    def _small(self) -> "Decomposition":
+        return Decomposition(screen_copy(self.photo, SIDE), self.field)
 
-    def edit(self, lighting: float = 1.0, coats: Sequence[edits.Coat] = ()) -> EditedPhoto:
+    def select(
+        self, where: Source | Points, exclude: Points = (), tolerance: float = 0.5
+    ) -> Pixels:
+        """Height x width float32: 1 on the surfaces at `where`, 0 elsewhere, soft on their edges.
+
+        `where` is an (x, y) pixel, several of them, or a mask. The surfaces at the pixels in
+        `exclude` are left out. A higher `tolerance`, from 0 to 1, crosses stronger edges.
+        """
+        selection, pixels = self._selection(where, exclude, tolerance), self.photo.pixels
+        cover, mask = selection.cover_for(pixels.shape), np.empty(pixels.shape[:2], np.float32)
+
+        def band(rows: slice) -> None:
+            mask[rows] = selection.matte(cover, rows, as_rgb(decode(pixels[rows])))[0][..., 0]
+
+        in_bands(pixels.shape, (), band)
+        return mask
+
+    def coat(
+        self, where: Source | Points, color: Color, exclude: Points = (), tolerance: float = 0.5
+    ) -> Coat:
+        """One repainting of what `select` gives, for `edit`. It fits this photo at any size."""
+        coat = Coat.on(self._selection(where, exclude, tolerance), self._small.albedo, color)
+        return replace(coat, files=with_inputs(self.photo, cast(Source, where)).inputs)
+
+    def recolor(
+        self, where: Source | Points, color: Color, exclude: Points = (), tolerance: float = 0.5
+    ) -> EditedPhoto:
+        """Repaint what `select` gives. Its shading and grain stay."""
+        return self.edit(1.0, [self.coat(where, color, exclude, tolerance)])
+
+    def edit(self, lighting: float = 1.0, coats: Sequence[Coat] = ()) -> EditedPhoto:
         """Several edits in one pass."""
         if not 0 <= lighting <= 1:
             raise UnshadeError(f"the lighting must be from 0 to 1, not {lighting}")
@@ -152,15 +192,15 @@ class Decomposition:
             return coloured.edit(lighting, coats)
         # Even light at the level of the photo's brighter parts, so that nothing gets much darker.
         even = min(1.0, float(np.exp(np.percentile(self.field.log_shading[::3, ::3], 80))))
-        covers = [coat.cover_for(pixels.shape) for coat in coats]
+        covers = [coat.selection.cover_for(pixels.shape) for coat in coats]
 
         def band(rows: slice, albedo: Pixels, shading: Pixels) -> list[Pixels]:
-            painted = albedo
-            for coat, cover in zip(coats, covers, strict=True):
-                painted = coat.apply(painted, albedo, cover[rows])
+            painted = edits.paint(albedo, shading, rows, coats, covers) if coats else albedo
             return [painted * shading ** np.float32(lighting) * np.float32(even ** (1 - lighting))]
 
-        return EditedPhoto(replace(self.photo, pixels=self._render(band, 1, pixels.dtype)[0]))
+        (edited,) = self._render(band, 1, pixels.dtype)
+        masks = [file for coat in coats for file in coat.files]
+        return EditedPhoto(with_inputs(replace(self.photo, pixels=edited), *masks))
 
     def _repr_png_(self) -> bytes:
         return notebook_png(*Decomposition(screen_copy(self.photo), self.field).pictures())

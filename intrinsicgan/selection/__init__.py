@@ -1,0 +1,1 @@
+"""Selecting a surface from a few clicks: patches, merged, with a matted edge."""
