@@ -1,169 +1,165 @@
 """The demo's shadow tab."""
 
 import zipfile
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
 
+import cv2
 import gradio as gr
 import numpy as np
+from pydantic import BaseModel, Field
 
-from shadowgan.model import ShadowGAN
-from shadowgan.result import LightField, check_strength
+from shadowgan.remover import Remover
+from shadowgan.result import LightField, Removal
 from unshade.cli.plan import plan
-from unshade.demo.tab import LIVE, NO_DOWNLOAD, PRIVATE, VIEW, Tab, as_text, readable
+from unshade.demo.jobs import Fraction, Point
+from unshade.demo.pictures import data_url, overlay_url, size_of
+from unshade.demo.tab import MAX_BATCH_FILES, Answer, Tab, Upload, download_link
 from unshade.demo.workspace import Workspace
-from unshade.errors import UnshadeError
+from unshade.errors import one_line
 from unshade.photo.bands import resize_field
+from unshade.photo.pdf import Page, encode_page, write_pdf
 from unshade.photo.pixels import Photo, Pixels, as_type
 from unshade.photo.preview import screen_copy
 
-MOST_FILES = 100
-PROGRESS = gr.Progress()
-WEAKNESS = (
-    "Best on shadows cast on the ground, on walls and on pages. It can leave a thin rim, miss "
-    "the shade of leaves and lighten dark things. It was not trained on faces."
-)
+Results = Annotated[list[str], Field(min_length=1, max_length=MAX_BATCH_FILES)]
+"""The paths that `batch_item` gave."""
+MAX_BRUSH_POINTS = 10_000
+FEATHER = 0.01
+"""The width over which a kept area fades into the result, as a share of the photo's long side."""
 
 
 @dataclass(frozen=True)
-class Visit:
-    upload: Path
-    preview: Photo
-    field: LightField
-    mask: Pixels | None = None
+class Stroke:
+    """A line of the brush. Its `width` is a share of the photo's long side."""
 
-    def mask_for(self, photo: Photo) -> Pixels | None:
-        return None if self.mask is None else resize_field(self.mask, photo.pixels.shape)
+    tool: Literal["remove", "keep"]
+    width: Annotated[float, Field(gt=0, le=0.25)]
+    points: Annotated[tuple[Point, ...], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    strength: Fraction = 1.0
+    page: bool = False
+    strokes: tuple[Stroke, ...] = ()
+
+    def __post_init__(self) -> None:
+        if sum(len(stroke.points) for stroke in self.strokes) > MAX_BRUSH_POINTS:
+            raise ValueError("that is more than the brush can hold; undo the last stroke")
+
+
+class StoredPage(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+    """A compressed page that waits on disk for the rest of its PDF."""
+
+    page: Page
+
+
+def painted(strokes: tuple[Stroke, ...], tool: str, photo: Photo) -> Pixels | None:
+    """Height x width uint8: 255 where `tool` was the last to paint. None if it never was."""
+    height, width = photo.pixels.shape[:2]
+    area = np.zeros((height, width), np.uint8)
+    for stroke in strokes:
+        line = np.int32(np.multiply([stroke.points[0], *stroke.points], (width, height)))
+        thickness = max(1, round(stroke.width * max(height, width)))
+        cv2.polylines(area, [line], False, 255 * (stroke.tool == tool), thickness)
+    return area if area.any() else None
+
+
+def mask_of(strokes: tuple[Stroke, ...], photo: Photo) -> Pixels | None:
+    """Height x width uint8: 0 where the photo is to be kept, rising to 255 just outside."""
+    kept = painted(strokes, "keep", photo)
+    if kept is None:
+        return None
+    distance = cv2.distanceTransform(~kept, cv2.DIST_L2, 5)
+    return as_type(distance / (FEATHER * max(kept.shape)), np.uint8)
+
+
+def findings(result: Removal) -> Answer:
+    return {"shadow_found": result.shadow_found, "page_found": result.page_found}
 
 
 class ShadowTab(Tab):
-    def __init__(self, model: ShadowGAN, workspace: Workspace) -> None:
-        super().__init__(workspace, Path(__file__).parent / "examples")
+    title = "Shadow removal"
+    folder = Path(__file__).parent
+    scripts = ("batch.js", "tab.js")
+
+    def __init__(self, model: Remover, workspace: Workspace) -> None:
+        super().__init__(workspace)
         self.model = model
+        self.study = workspace.cached(self._study)
 
-    @readable
-    def remove_shadows(self, photo: str, strength: float = 1.0) -> str:
-        """Remove the shadows from a photo, and return it at full size."""
-        result = self.model.remove(self.read(photo), strength)
-        return str(result.save(self.result_path(Path(photo), "no_shadow")))
+    def _study(self, upload: Upload, strokes: tuple[Stroke, ...]) -> tuple[Photo, LightField]:
+        """A screen-sized copy, and the field of the full-size photo with the strokes' hint."""
+        photo = self.read(upload)
+        screen = screen_copy(photo)
+        return screen, self.model.light_field(photo, hint=painted(strokes, "remove", screen))
 
-    @readable
-    def open(self, upload: dict[str, Any] | None) -> tuple[Any, ...]:
-        if not upload:
-            return None, None, None
-        photo = self.read(upload["path"])
-        visit = Visit(Path(upload["path"]), screen_copy(photo), self.model.light_field(photo))
-        matte = as_type(resize_field(visit.field.matte, visit.preview.pixels.shape), np.uint8)
-        canvas: dict[str, Any] = {
-            "background": self.show(visit.preview),
-            "layers": [],
-            "composite": None,
-        }
-        return visit, self.show(Photo(matte)), canvas
+    def _result(self, upload: Upload, settings: Settings, full_size: bool) -> Removal:
+        """A preview and its download come from the same field and the same mask."""
+        hints = tuple(stroke for stroke in settings.strokes if stroke.tool == "remove")
+        screen, field = self.study(upload, hints)
+        photo = self.read(upload) if full_size else screen
+        mask = mask_of(settings.strokes, screen)
+        mask = None if mask is None else resize_field(mask[..., None], photo.pixels.shape)
+        return field.apply(photo, settings.strength, mask, settings.page)
 
-    @readable
-    def preview(self, visit: Visit | None, strength: float) -> tuple[Any, Any]:
-        if visit is None:
-            return None, gr.update(**NO_DOWNLOAD)
-        check_strength(strength)
-        after = visit.field.apply(visit.preview, strength, visit.mask_for(visit.preview))
-        return (self.show(visit.preview), self.show(after.photo)), gr.update(**NO_DOWNLOAD)
+    def open(self, photo: Upload) -> Answer:
+        return {"before": data_url(self.study(photo, ())[0])}
 
-    @readable
-    def full_size(self, visit: Visit | None, strength: float) -> Any:
-        if visit is None:
-            return gr.update(**NO_DOWNLOAD)
-        photo = self.read(visit.upload)
-        result = visit.field.apply(photo, strength, visit.mask_for(photo))
-        path = result.save(self.result_path(visit.upload, "no_shadow"))
-        return gr.update(value=str(path), interactive=True)
+    def preview(self, photo: Upload, settings: Settings, overlay: bool) -> Answer:
+        result = self._result(photo, settings, full_size=False)
+        tint = overlay_url(result.matte) if overlay else None
+        pictures = {"after": data_url(result.photo), "overlay": tint}
+        return pictures | size_of(result.photo) | findings(result)
 
-    def use_brush(self, visit: Visit | None, canvas: dict[str, Any] | None) -> Visit | None:
-        strokes = [layer[..., 3] for layer in canvas["layers"]] if canvas else []
-        if visit is None or not any(stroke.any() for stroke in strokes):
-            raise gr.Error("Paint over a shadow first.", print_exception=False)
-        return replace(visit, mask=np.max(strokes, axis=0).astype(bool) * np.uint8(255))
+    def download(self, photo: Upload, settings: Settings) -> Answer:
+        result = self._result(photo, settings, full_size=True)
+        return download_link(result.save(self.result_path(photo, "_no_shadow")))
 
-    @readable
-    def zip_many(
-        self, uploads: list[str] | None, strength: float, progress: gr.Progress = PROGRESS
-    ) -> str | None:
-        if not uploads:
-            return None
-        if len(uploads) > MOST_FILES:
-            raise UnshadeError(
-                f"That is {len(uploads)} files; the limit is {MOST_FILES} at a time."
-            )
+    def batch_item(self, photo: Upload, settings: Settings, kind: Literal["zip", "pdf"]) -> Answer:
+        """One photo of a batch. Each is a job of its own, so other visitors' jobs get between."""
+        result = self.model.remove(self.read(photo), settings.strength, page=settings.page)
+        if kind == "pdf":
+            path = self.workspace.new_folder() / "page.json"
+            path.write_text(StoredPage(page=encode_page(result.photo)).model_dump_json())
+        else:
+            path = result.save(self.result_path(photo))
+        return {"result": str(path)} | findings(result)
+
+    def pack_zip(self, results: Results, left_out: list[str]) -> Answer:
         folder = self.workspace.new_folder()
-        jobs = plan(
-            [*map(Path, uploads)], folder, lambda to, stem, suffix: [to / f"{stem}{suffix}"]
-        )
+        sources = [self.workspace.find(result) for result in results]
         with zipfile.ZipFile(folder / "no_shadows.zip", "w") as archive:
-            for job in progress.tqdm(jobs, unit="photos"):
-                try:
-                    path = self.model.remove(self.read(job.source), strength).save(job.outputs[0])
-                except UnshadeError as error:
-                    gr.Warning(as_text(f"Left out {error}"), duration=None)
-                    continue
-                archive.write(path, path.name)
-                path.unlink()
-            return archive.filename if archive.filelist else None
+            for job in plan(sources, folder, lambda to, stem, suffix: [to / f"{stem}{suffix}"]):
+                archive.write(job.source, job.outputs[0].name)
+            if left_out:
+                archive.writestr("left_out.txt", "".join(f"{one_line(x)}\n" for x in left_out))
+        return download_link(folder / "no_shadows.zip")
 
-    def build(self) -> None:
-        visit = self.state()
-        with gr.Row():
-            with gr.Column(scale=1, min_width=280):
-                photo = self.photo_input("shadow")
-            with gr.Column(scale=2, min_width=280):
-                slider = gr.ImageSlider(
-                    label="Before and after", elem_id="shadow-result", max_height=560, **VIEW
-                )
-                strength = gr.Slider(0, 1, 1, step=0.05, label="Strength", elem_id="strength")
-                download = gr.DownloadButton(
-                    "Download at full size", variant="primary", interactive=False
-                )
-        gr.Markdown(WEAKNESS)
-        with gr.Accordion("See the shadow that was found", open=False):
-            matte = gr.Image(label="Shadow found", height=420, elem_id="matte", **VIEW)
-        with gr.Accordion("Remove only some shadows", open=False):
-            canvas = gr.ImageEditor(
-                label="Paint over the shadows to remove",
-                sources=(),
-                transforms=(),
-                layers=False,
-                brush=gr.Brush(40, ["#ff2d75"], color_mode="fixed"),
-                format="png",
-                buttons=[],
-                height=480,
-                elem_id="brush",
-            )
-            with gr.Row():
-                painted, everywhere = (
-                    gr.Button("Remove where I painted"),
-                    gr.Button("Remove everywhere"),
-                )
-        with gr.Accordion("Many photos at once", open=False), gr.Row():
-            many = gr.File(
-                label=f"Up to {MOST_FILES} photos", file_count="multiple", elem_id="many"
-            )
-            archive = gr.File(label="Results", interactive=False, elem_id="archive")
+    def pack_pdf(self, results: Results) -> Answer:
+        sources = [self.workspace.find(result) for result in results]
+        pages = (StoredPage.model_validate_json(source.read_bytes()).page for source in sources)
+        return download_link(write_pdf(pages, self.workspace.new_folder() / "no_shadows.pdf"))
 
-        uploaded = self.on_upload(photo, self.open, [visit, matte, canvas])
-        brushed = painted.click(self.use_brush, [visit, canvas], visit, **PRIVATE)
-        cleared = everywhere.click(
-            lambda now: now and replace(now, mask=None), visit, visit, **PRIVATE
-        )
-        for change in (*uploaded, brushed.success, cleared.success, strength.change):
-            shown = change(self.preview, [visit, strength], [slider, download], **LIVE)
-            shown.success(self.full_size, [visit, strength], download, **LIVE)
-        many.change(self.zip_many, [many, strength], archive, **PRIVATE)
+    def actions(self) -> list[Callable[..., Answer]]:
+        return [
+            self.open,
+            self.preview,
+            self.download,
+            self.batch_item,
+            self.pack_zip,
+            self.pack_pdf,
+        ]
 
-        file = gr.File(label="photo", visible=False)
-        gr.Button(visible=False).click(
-            self.remove_shadows,
-            [file, strength],
-            gr.File(visible=False),
-            api_name="remove_shadows",
-            concurrency_id="work",
-        )
+    def remove_shadows(self, photo: Upload, strength: Fraction = 1.0, page: bool = False) -> str:
+        """Remove the shadows from a photo, and return it at full size."""
+        result = self.model.remove(self.read(photo), strength, page=page)
+        return str(result.save(self.result_path(photo, "_no_shadow")))
+
+    def build_api(self) -> None:
+        strength = gr.Slider(0, 1, 1, label="strength", render=False)
+        page = gr.Checkbox(False, label="page", render=False)
+        self.endpoint(self.remove_shadows, [strength, page], "result")

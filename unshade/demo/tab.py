@@ -1,116 +1,96 @@
-"""What both tabs of the demo share."""
+"""The server's half of a tab. The browser's half is in `web/`."""
 
-import contextvars
-import functools
-import html
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, ParamSpec, TypeVar
+from typing import Any, ClassVar
 
 import gradio as gr
-from gradio import processing_utils
+from gradio_client.utils import encode_file_path
 
 from unshade.cli.plan import output_suffix, stem_of
+from unshade.demo.jobs import QUEUE, job
 from unshade.demo.workspace import Workspace
-from unshade.errors import PhotoError, UnshadeError, one_line
 from unshade.photo.pixels import Photo
 from unshade.photo.read import read_photo
-from unshade.photo.write import write_photo
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-PRIVATE: dict[str, Any] = {"api_visibility": "private", "concurrency_id": "work"}
-"""For the page's own events. All work shares one limit, which bounds memory."""
-LIVE: dict[str, Any] = PRIVATE | {"trigger_mode": "always_last", "show_progress": "hidden"}
-VIEW: dict[str, Any] = {"interactive": False, "buttons": ["fullscreen"]}
-NO_DOWNLOAD: dict[str, Any] = {"value": None, "interactive": False}
-JOBS = 2
-WORKERS = ThreadPoolExecutor(JOBS)
-"""Gradio runs handlers on any of 40 threads, and each would keep a heap of freed pictures."""
+WEB = Path(__file__).parent / "web"
+SCRIPTS = ("client.js", "status.js", "files.js", "pointer.js", "editor.js")
+MAX_UPLOAD_MB = 100
+MAX_BATCH_FILES = 100
+Answer = dict[str, Any]
+"""JSON for the browser."""
 
 
-def as_text(message: object) -> str:
-    """Gradio shows messages as HTML."""
-    return html.escape(one_line(message))
+@dataclass(frozen=True)
+class Upload:
+    """Where the server put a file, and what the visitor calls it."""
+
+    path: str
+    orig_name: str | None = None
 
 
-def readable(handler: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Run on the workers, and show the visitor what they can fix: only a `gr.Error` gets there."""
-
-    @functools.wraps(handler)
-    def wrapped(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        try:
-            work = functools.partial(handler, *args, **kwargs)
-            return WORKERS.submit(contextvars.copy_context().run, work).result()
-        except UnshadeError as error:
-            raise gr.Error(as_text(error), print_exception=False) from None
-
-    return wrapped
+def file_url(path: Path) -> str:
+    """Where Gradio serves a file, relative to the demo's address."""
+    return f"gradio_api/file={encode_file_path(path)}"
 
 
-def refuse_downloads() -> None:
-    """Gradio fetches any URL given in place of a file, and has no setting against it."""
-
-    async def refuse(url: str, cache_dir: str) -> NoReturn:
-        raise gr.Error("Upload the photo itself: this demo fetches no URLs.", print_exception=False)
-
-    processing_utils.async_ssrf_protected_download = refuse
+def download_link(path: Path) -> Answer:
+    return {"url": file_url(path), "name": path.name}
 
 
 class Tab:
-    """A tab keeps only small things for each visitor, and reads the upload again for downloads."""
+    """A task's tab, whose `folder` holds `examples/`, `web/tab.html` and the `scripts`."""
 
-    def __init__(self, workspace: Workspace, examples: Path) -> None:
-        self.workspace, self.examples = workspace, examples
+    title: ClassVar[str]
+    folder: ClassVar[Path]
+    scripts: ClassVar[Sequence[str]] = ("tab.js",)
 
-    def read(self, upload: str | Path | None) -> Photo:
-        if not upload:
-            raise PhotoError("Choose a photo first.")
-        path = Path(upload).resolve()
-        allowed = path.is_relative_to(self.workspace.root) or path.parent == self.examples.resolve()
-        if not (allowed and path.is_file()):
-            raise PhotoError("That photo is no longer here. Upload it again.")
-        return read_photo(path, path.name)
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.examples = sorted(self.folder.resolve().glob("examples/*.jpg"))
 
-    def result_path(self, upload: Path, label: str) -> Path:
+    def actions(self) -> list[Callable[..., Answer]]:
+        """The methods that the tab's script calls by name."""
+        raise NotImplementedError
+
+    def build_api(self) -> None:
+        """Call `endpoint` for each public endpoint."""
+        raise NotImplementedError
+
+    def read(self, upload: Upload) -> Photo:
+        path = self.workspace.find(upload.path)
+        return read_photo(path, upload.orig_name or path.name)
+
+    def result_path(self, upload: Upload, label: str = "") -> Path:
         """Where a download goes: named for the upload, and in its format."""
-        return self.workspace.new_folder() / f"{stem_of(upload)}_{label}{output_suffix(upload)}"
+        source = self.workspace.find(upload.path)
+        return self.workspace.new_folder() / f"{stem_of(source)}{label}{output_suffix(source)}"
 
-    def on_upload(
-        self, photo: gr.Image, handler: Callable[..., Any], outputs: list[Any]
-    ) -> list[Any]:
-        """Run `handler` on each new photo, and return the triggers for what follows it.
+    def endpoint(self, handler: Callable[..., Any], options: list[Any], *results: str) -> None:
+        """Publish `handler(photo, *options)`, which returns a path for each of `results`."""
+        with gr.Column(visible=False):
+            inputs = [gr.File(label="photo"), *(option.render() for option in options)]
+            outputs = [gr.File(label=label) for label in results]
+            gr.Button().click(job(handler), inputs, outputs, preprocess=False, **QUEUE)
 
-        A bad file clears the outputs. Gradio's own reader is skipped, as it gives no message.
-        """
-        opened = photo.change(handler, photo, outputs, preprocess=False, **LIVE)
-        forgotten = opened.failure(lambda: (None,) * len(outputs), None, outputs, **PRIVATE)
-        return [opened.success, forgotten.then]
+    def build(self) -> None:
+        jobs = {action.__name__: job(action) for action in self.actions()}
 
-    def show(self, photo: Photo) -> str:
-        """A preview file. Given pixels, Gradio would drop the colour profile."""
-        name = "preview.jpg" if photo.alpha is None else "preview.png"
-        return str(write_photo(replace(photo, exif=b""), self.workspace.new_folder() / name))
+        def act(action: str, arguments: dict) -> dict:
+            return jobs[action](**arguments)
 
-    def photo_input(self, name: str) -> gr.Image:
-        photo = gr.Image(
-            label="Photo",
-            type="filepath",
-            image_mode=None,
-            sources=["upload", "clipboard", "webcam"],
-            webcam_options=gr.WebcamOptions(mirror=False),
-            height=280,
-            buttons=[],
-            elem_id=f"{name}-photo",
+        own = self.folder / "web"
+        scripts = [*(WEB / name for name in SCRIPTS), *(own / name for name in self.scripts)]
+        gr.HTML(
+            (own / "tab.html").read_text("utf-8"),
+            js_on_load="\n".join(script.read_text("utf-8") for script in scripts),
+            apply_default_css=False,
+            elem_id=self.folder.name,
+            elem_classes="editor",
+            fn_index=gr.api(act, api_visibility="private", **QUEUE)["id"],
+            examples={path.name: file_url(path) for path in self.examples},
+            max_upload_mb=MAX_UPLOAD_MB,
+            max_batch_files=MAX_BATCH_FILES,
         )
-        gr.set_static_paths([self.examples])
-        files = [str(path) for path in sorted(self.examples.glob("*.jpg"))]
-        gr.Examples(
-            files, photo, cache_examples=False, api_visibility="private", elem_id=f"{name}-examples"
-        )
-        return photo
-
-    def state(self) -> gr.State:
-        return gr.State(time_to_live=self.workspace.seconds)
+        self.build_api()

@@ -1,11 +1,23 @@
 """The demo's private folder. Uploads and results live here, and not for long."""
 
+import functools
 import os
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
+
+from unshade.errors import UnshadeError
+
+Result = TypeVar("Result")
+CACHED_PHOTOS = 8
+
+
+class ExpiredError(UnshadeError):
+    """A file was swept, or belongs to an earlier run of the server."""
 
 
 class Workspace:
@@ -14,7 +26,8 @@ class Workspace:
         if parent:
             os.makedirs(parent, exist_ok=True)
         self._directory = tempfile.TemporaryDirectory(prefix="unshade-", dir=parent)
-        self.root, self.seconds = Path(self._directory.name).resolve(), 60 * minutes
+        self.root, self.minutes = Path(self._directory.name).resolve(), minutes
+        self._cache_clearers: list[Callable[[], None]] = []
         # Gradio's own clean-up misses uploads that no event used, and files that handlers made.
         os.environ["GRADIO_TEMP_DIR"] = str(self.root)
         threading.Thread(target=self._keep_sweeping, daemon=True).start()
@@ -25,13 +38,36 @@ class Workspace:
         folder.mkdir()
         return folder
 
+    def find(self, name: str) -> Path:
+        """The file that a visitor names, which must be in the workspace."""
+        with suppress(OSError, ValueError):
+            path = Path(name).resolve()
+            if path.is_relative_to(self.root) and path.is_file():
+                return path
+        raise ExpiredError(
+            f"The server no longer has that file: it keeps files for {self.minutes:g} minutes, "
+            "and not past a restart. Send the photo again."
+        )
+
+    def cached(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        """`function` with its last few results kept, until any file is swept."""
+        remembering = functools.lru_cache(CACHED_PHOTOS)(function)
+        self._cache_clearers.append(remembering.cache_clear)
+        return remembering
+
+    def sweep(self, before: float) -> None:
+        """Delete what was last changed `before` that time, and forget what was made from it."""
+        for parent, folders, files in os.walk(self.root, topdown=False):
+            for path in (Path(parent, name) for name in (*files, *folders)):
+                with suppress(OSError):  # Gone already, or a folder that is still in use.
+                    if path.stat().st_mtime < before:
+                        path.rmdir() if path.is_dir() else path.unlink()
+                        for clear in self._cache_clearers:
+                            clear()
+
     def _keep_sweeping(self) -> None:
-        pause = self.seconds / 20
+        seconds = 60 * self.minutes
+        pause = seconds / 20
         while True:
             time.sleep(pause)
-            oldest = time.time() - self.seconds + pause
-            for parent, folders, files in os.walk(self.root, topdown=False):
-                for path in (Path(parent, name) for name in (*files, *folders)):
-                    with suppress(OSError):  # Gone already, or a folder that is still in use.
-                        if path.stat().st_mtime < oldest:
-                            path.rmdir() if path.is_dir() else path.unlink()
+            self.sweep(before=time.time() - seconds + pause)
