@@ -36,8 +36,10 @@ class Discriminator(nn.Module):
         self.attention = nn.ModuleDict(
             {str(index): MultiplicativeAttention(sizes[index + 1]) for index in (0, 2) if attention}
         )
+        # Unless the features are few and normalised, one step of Adam swings the logit widely.
+        norm = nn.LayerNorm(features := 4 * sizes[-1], elementwise_affine=False)
         self.verdict = nn.Sequential(
-            nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(16 * sizes[-1], 1)
+            nn.AdaptiveAvgPool2d(2), nn.Flatten(), norm, nn.Linear(features, 1)
         )
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor | None]:

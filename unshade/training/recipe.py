@@ -61,7 +61,7 @@ class Recipe(ABC, Generic[Data, Maps, Batch]):
 
     def for_fine_tuning(self) -> Self:
         """The defaults for a run that starts from trained weights."""
-        short = replace(self, steps=500, save_every=50, rate=self.rate / 10)
+        short = replace(self, steps=300, save_every=50, rate=self.rate / 10)
         return replace(short, late_losses={}, fine_tuning=True)
 
     def check(self) -> None:

@@ -1,0 +1,94 @@
+"""Each loss, on pictures plain enough to work it out by hand."""
+
+from math import exp, log, log1p, sqrt
+
+import numpy as np
+import pytest
+import torch
+from made import sintel
+
+from intrinsicgan.networks.layers import ShadingMaps
+from intrinsicgan.training import losses
+from intrinsicgan.training.presets import PRESETS, patches
+from intrinsicgan.training.synthesis import Sample
+from intrinsicgan.training.task import IntrinsicTask
+
+FLOOR = 0.01
+"""The root of no error at all."""
+
+
+def flat(*values, channels=3, side=8):
+    return torch.tensor(values).float().view(-1, 1, 1, 1).repeat(1, channels, side, side)
+
+
+def white(albedo, shading, known=(1,), twin=(0,)):
+    """White photos, whose estimated albedo is therefore one over the estimated shading."""
+    ones = [1] * len(known)
+    numbers = (flat(*x, channels=1, side=1) for x in (ones, twin))
+    return Sample(flat(*ones), albedo, shading, flat(*known, channels=1), *numbers, flat(0))
+
+
+def values(terms):
+    return {name: term.item() for name, term in terms.items()}
+
+
+def test_the_papers_losses():
+    shading = flat(2)
+    shading[..., 4:] = 1.6
+    found = losses.paper_losses(flat(2).log(), white(flat(0.8), shading))
+    expected = {"data": (0.3**2 + 0.4**2 / 2) / 1.01, "gradient": 0.4**2 / 7 / 1.01}
+    assert values(found) == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_default_losses_forgive_scale_but_for_the_albedos_level():
+    found = losses.default_losses(flat(2).log(), white(flat(0.8), flat(1.25)))
+    expected = {"data": 2 * FLOOR, "gradient": 0.7 * 2 * FLOOR, "colour": 3 * FLOOR}
+    assert values(found) == pytest.approx(expected | {"level": 0.09 / 1.01, "twins": 0}, rel=1e-3)
+
+
+def test_the_default_losses_of_a_missed_shadow():
+    shading = flat(1)
+    shading[..., 4:] = 0
+    found = values(losses.default_losses(flat(2).log(), white(flat(0.5), shading)))
+    # The target is scaled to an RMS of 0.5, and the best flat estimate is half its step.
+    step = 0.5 / sqrt(0.5 / 1.01)
+    assert found["data"] == pytest.approx(FLOOR + sqrt(step**2 / 4 / 1.01 + 1e-4), rel=1e-3)
+    edge = sqrt(step**2 / 7 / 1.01 + 1e-4)
+    assert found["gradient"] == pytest.approx(0.7 * (FLOOR + edge), rel=1e-3)
+
+
+def test_a_shadowed_photo_follows_its_twin_and_never_the_reverse():
+    log_shading = flat(2, 4).log().requires_grad_()
+    found = losses.default_losses(log_shading, white(flat(0, 0), flat(0, 0), (0, 0), (0, 1)))
+    assert found["twins"].item() == pytest.approx(2.5 * sqrt(0.25**2 + 1e-4) / 2, rel=1e-3)
+    (gradient,) = torch.autograd.grad(found["twins"], log_shading)
+    assert not gradient[0].any() and gradient[1].all()
+
+
+def test_a_tint_between_twins_costs_as_colour():
+    shading = flat(2, 2)
+    shading[1, 0] = 5
+    found = losses.default_losses(shading.log(), white(flat(0, 0), flat(0, 0), (0, 0), (0, 1)))
+    hue = log(0.6 / 0.3) ** 2 * 2 / 9
+    assert found["colour"].item() == pytest.approx(3 * (FLOOR + sqrt(hue + 1e-4) / 2), rel=1e-3)
+
+
+def test_the_adversarial_losses():
+    def discriminators(albedo, shading):
+        return torch.stack([albedo.mean((1, 2, 3)), shading.mean((1, 2, 3))], 1)
+
+    given = discriminators, ShadingMaps(flat(2).log(), None), white(flat(1), flat(3))
+    fooled = log1p(exp(-0.5)) + log1p(exp(-2))
+    assert PRESETS["paper"].adversarial_loss(*given) == pytest.approx(fooled, rel=1e-4)
+    caught = (log1p(exp(0.5)) + log1p(exp(2)) + log1p(exp(-1)) + log1p(exp(-3))) / 2
+    assert PRESETS["paper"].discriminator_loss(*given) == pytest.approx(caught, rel=1e-4)
+
+
+def test_the_default_discriminators_judge_patches_from_the_whole_frame(tmp_path):
+    images = torch.rand(2, 3, 96, 96)
+    found = patches(images, torch.tensor([[0.0, 1.0], [0.5, 0.1]])[..., None, None])
+    assert torch.equal(found, torch.stack([images[0, :, :64, 32:], images[1, :, 16:80, 3:67]]))
+    task = IntrinsicTask(PRESETS["default"], [str(sintel(tmp_path / "s"))], tmp_path / "cache")
+    samples = task.samples([np.random.default_rng(seed) for seed in range(100)], 32)
+    places = np.array([sample.patch.ravel() for sample in samples])
+    assert (places.min(0) < 0.1).all() and (places.max(0) > 0.9).all()

@@ -1,0 +1,139 @@
+"""Each loss, on pictures plain enough to work it out by hand."""
+
+from math import exp, log, log1p, sqrt
+
+import pytest
+import timm
+import torch
+
+from shadowgan.networks.default import ShadowMaps
+from shadowgan.networks.paper import PaperMaps
+from shadowgan.training import losses
+from shadowgan.training.presets import PRESETS
+from shadowgan.training.synthesis.labels import Labelled
+
+FLOOR = 0.002
+"""The RMS of no error at all."""
+
+
+def flat(value, channels=3, side=32):
+    return torch.full((1, channels, side, side), float(value))
+
+
+def batch(image=0.3, target=0.5, mask=1, known=1):
+    return Labelled(flat(image), flat(target), flat(mask, 1), flat(known, 1), flat(0), flat(0, 1))
+
+
+def maps(result):
+    return ShadowMaps(result, flat(1), flat(0), flat(0.5, 1), flat(0, 1), flat(0, side=8), result)
+
+
+def values(terms):
+    return {name: term.item() for name, term in terms.items()}
+
+
+def test_the_default_losses_of_an_even_error():
+    def rms(error):
+        return sqrt(error**2 + FLOOR**2)
+
+    assert values(losses.default_losses(maps(flat(0.4)), batch())) == pytest.approx(
+        {
+            "pixels": rms(0.1),
+            "cast": 0.5 * 0.1 + FLOOR,
+            "rim": FLOOR,
+            "visible rim": 2 * FLOOR,
+            "first pass": 0.2 * rms(0.2),
+            "refined": 0.3 * (rms(0.1) + 2 * FLOOR),
+            "attention": 0.07 * 2 * log(2),
+            "outline step": 0,
+            "outline rim": 0,
+            "speckle": 0,
+        },
+        abs=1e-6,
+    )
+
+
+def test_a_tinted_step_costs_as_a_cast_and_as_a_rim():
+    result = flat(0.5)
+    result[:, 0, :, 16:] += 0.3
+    found = values(losses.default_losses(maps(result), batch()))
+    # Half the picture is off by (0.3, 0, 0), which is (0.2, -0.1, -0.1) from grey.
+    assert found["cast"] == pytest.approx(0.5 * 0.05 + sqrt(0.01 + FLOOR**2))
+    assert found["rim"] == pytest.approx(0.5 * (FLOOR + sqrt(0.03 / 7 + FLOOR**2)))
+    assert found["visible rim"] == pytest.approx(FLOOR + sqrt(0.03 / 15 + FLOOR**2))
+
+
+def test_unknown_targets_unsure_masks_and_clipped_highlights_cost_nothing():
+    unknown = values(losses.default_losses(maps(flat(0.9)), batch(mask=0.5, known=0)))
+    assert unknown["pixels"] == pytest.approx(FLOOR) and unknown["attention"] == 0
+    clipped = values(losses.default_losses(maps(flat(1.2)), batch(target=1, mask=0)))
+    assert clipped["pixels"] == pytest.approx(FLOOR)
+    assert clipped["attention"] == pytest.approx(0.07 * log(2))
+
+
+def test_the_outline_losses():
+    # Columns of shadow and of light alternate, so every cell sees both and weighs tanh(10) = 1.
+    inside = flat(0, 1)
+    inside[..., ::2] = 1
+    image, regions = flat(0.77) - 0.4 * inside, torch.cat([inside, 1 - inside, 0 * inside], 1)
+
+    def step(image, result):
+        return losses.outline_losses(image, result, flat(1), regions)["outline step"].item()
+
+    left = sqrt(3 * log(2) ** 2 + 1e-4)
+    assert step(image, image) == pytest.approx(0.1 / 1.01 * log1p(left / 0.3), rel=1e-3)
+    assert step(image, flat(0.77)) == pytest.approx(0.1 / 1.01 * log1p(0.01 / 0.3), rel=1e-2)
+    assert step(1.14 - image, image) == 0  # The marked side was the brighter: it casts the shadow.
+
+    scale, shaded = flat(1), torch.cat([flat(1, 1), flat(0, 2)], 1)
+    scale[..., 16, 16] = exp(0.5)
+    found = losses.outline_losses(image, image, scale, shaded)
+    assert found["speckle"].item() == pytest.approx(0.3 * 4 * 0.5 / 32**2)
+
+
+def test_a_rim_left_on_the_outline_costs():
+    regions = flat(0)
+    regions[:, 0, :, :14], regions[:, 1, :, 18:], regions[:, 2, :, 14:18] = 1, 1, 1
+    image, rimmed = flat(0.7) - 0.4 * regions[:, :1], flat(0.7)
+    rimmed[..., 16] = 0.5
+    clean, rim = (losses.outline_losses(image, x, flat(1), regions) for x in (flat(0.7), rimmed))
+    assert clean["outline rim"] == 0 and rim["outline rim"] > 0.005
+
+
+def test_the_papers_losses():
+    attention = torch.cat([flat(x, 1) for x in (0, 0.5, 0.8, 0.9)], 1)
+    found = PaperMaps(flat(0.6), flat(0.7, side=16), flat(0.8, side=8), attention, flat(1, 1))
+    assert values(losses.paper_losses(found, batch())) == pytest.approx(
+        {
+            "attention": 0.512 * 1 + 0.64 * 0.25 + 0.8 * 0.04 + 0.01,
+            "pixels": 0.6 * 0.09 + 0.8 * 0.04 + 0.01,
+        }
+    )
+
+
+def test_the_adversarial_losses():
+    def discriminator(images):
+        """Its logit is ten times the brightness over 0.4, and its map is the brightness."""
+        return 10 * (images.mean((1, 2, 3))[:, None] - 0.4), images[:, :1, ::8, ::8]
+
+    recipe, result = PRESETS["paper"], maps(flat(0.2))
+    assert recipe.adversarial_loss(discriminator, result, batch()) == pytest.approx(log1p(exp(2)))
+    assert recipe.discriminator_loss(discriminator, result, batch()) == pytest.approx(
+        log1p(exp(-2)) + log1p(exp(-1)) + 0.05 * (0.3**2 + 0.5**2)
+    )
+    # Where there is no target, the result is not judged against the shadowed photo.
+    unknown = recipe.adversarial_loss(discriminator, result, batch(known=0))
+    assert unknown == pytest.approx(log1p(exp(-1)))
+
+
+def test_the_perceptual_loss(monkeypatch):
+    class TwoStages(torch.nn.Module):
+        def forward(self, x):
+            return x, 3 * x
+
+    network = TwoStages()
+    network.pretrained_cfg = {"mean": (0.4,) * 3, "std": (0.5,) * 3}
+    monkeypatch.setattr(timm, "create_model", lambda *_, **__: network)
+    recipe = PRESETS["paper"]
+    found = recipe.perceptual_losses(maps(flat(0.4)), batch(), recipe.frozen_networks())
+    assert values(found) == pytest.approx({"perceptual": (0.2**2 + 0.6**2) / 2})
