@@ -50,10 +50,13 @@ def export(args: argparse.Namespace) -> None:
 
 def render(args: argparse.Namespace) -> None:
     """Render scenes with known albedo and shading, as a data set to train on."""
+    from unshade.cli.plan import names_file
+
+    names_file(args.output)  # Refuses a name that looks like a file.
     with arguments.needs_extra("render"):
         from unshade.render.dataset import render_dataset
 
-    render_dataset(args.output, args.count, args.seed, args.size, args.rooms, args.furniture)
+    render_dataset(Path(args.output), args.count, args.seed, args.size, args.rooms, args.furniture)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -74,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.add_export_options(arguments.add_command(commands, export))
 
     add = arguments.add_command(commands, render).add_argument
-    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("-o", "--output", required=True, metavar="DIR")
     add(
         "--count", type=arguments.number(int, 1), default=704, help="scenes, at about a second each"
     )

@@ -243,7 +243,8 @@ def test_a_mistake_gets_one_line(tmp_path, capsys, arguments, cause):
 def test_layers_need_a_folder(tmp_path, capsys):
     save(tmp_path / "a.png", photo())
     assert intrinsicgan(["decompose", "a.png", "-o", "layers.exr"]) == 1
-    assert "needs a folder" in capsys.readouterr().err and tree(tmp_path) == ["a.png"]
+    assert intrinsicgan(["render", "-o", "scenes.zip"]) == 1
+    assert capsys.readouterr().err.count("needs a folder") == 2 and tree(tmp_path) == ["a.png"]
 
 
 def test_the_bundled_models_run_without_torch(tmp_path):

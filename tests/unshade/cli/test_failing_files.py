@@ -1,7 +1,10 @@
-"""The outside examples of awkward files give the clean file's result, in Python and by command."""
+"""The outside examples of awkward files give the clean file's result, however they are given."""
+
+import os
 
 import numpy as np
 import pytest
+from gradio_client import Client, handle_file
 from made_files import shown
 from PIL import Image
 
@@ -26,13 +29,22 @@ OTHERS = [
 ]
 
 
-@pytest.fixture(scope="module", params=["python", "command"])
+@pytest.fixture(
+    scope="module", params=["python", "command", pytest.param("demo", marks=pytest.mark.slow)]
+)
 def results(request, shared, shadow, tmp_path_factory):
     """A folder with each input's result under the input's name."""
     folder, names = tmp_path_factory.mktemp("results"), {*TWINS, *TWINS.values(), *OTHERS}
     inputs = [shared / "failing" / name for name in sorted(names)]
     if request.param == "command":
         assert main(["remove", *map(str, inputs), "-o", str(folder)]) == 0
+    elif request.param == "demo":
+        url, downloads = request.getfixturevalue("app").url, folder / "downloads"
+        client = Client(url, verbose=False, download_files=downloads)
+        for path in inputs:
+            os.rename(
+                client.predict(handle_file(path), api_name="/remove_shadows"), folder / path.name
+            )
     else:
         for path in inputs:
             shadow.remove(path).save(folder / path.name)

@@ -9,6 +9,7 @@ from PIL.AvifImagePlugin import AvifImageFile
 from unshade.photo.decoders.base import Decoded, check_single, check_size, to_full_range
 from unshade.photo.decoders.boxes import code_points, primary_properties
 from unshade.photo.pixels import Pixels
+from unshade.threads import thread_count
 
 TWELVE_BIT = 0x20
 """A flag in the third byte of the av1C box."""
@@ -19,15 +20,19 @@ def decode(data: bytes) -> Decoded:
     check_size(*header.size)
     check_single(header.n_frames)
     properties = primary_properties(data)
-    boxes, array = dict(properties), imagecodecs.avif_decode(data, 0)
+    boxes, array = dict(properties), imagecodecs.avif_decode(data, 0, numthreads=thread_count())
     if array.itemsize > 1:
-        bits = (
-            boxes[b"pixi"][5] if b"pixi" in boxes else 12 if boxes[b"av1C"][2] & TWELVE_BIT else 10
-        )
-        array = to_full_range(array, bits)
+        array = to_full_range(array, _deep_bits(boxes))
     if b"clap" in boxes:
         array = _crop(array, boxes[b"clap"])
     return Decoded(array, {**header.info, **code_points(properties)}, lossy=True)
+
+
+def _deep_bits(boxes: dict[bytes, bytes]) -> int:
+    """10 or 12. A grid of tiles has no av1C box of its own, and some old files have no pixi."""
+    if b"pixi" in boxes:
+        return boxes[b"pixi"][5]
+    return 12 if boxes[b"av1C"][2] & TWELVE_BIT else 10
 
 
 def _crop(array: Pixels, box: bytes) -> Pixels:
