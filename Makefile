@@ -26,7 +26,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install -e .
+	$(BIN)/pip install -e '.[demo]'
 	touch $@
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
