@@ -13,6 +13,7 @@ from shadowgan.remover import Remover
 from shadowgan.training import data
 from unshade.data.sources import DataSource, pair_name, photos_in
 from unshade.errors import DataError
+from unshade.evaluation import shadows
 from unshade.evaluation.report import Report
 from unshade.photo.pixels import Pixels, as_rgb, white
 from unshade.photo.read import read_photo
@@ -45,14 +46,14 @@ def folder_method(folder: Path) -> Method:
 
 def _score_masked(report: Report, method: Method, name: str, photo: Pixels, mask: Pixels) -> None:
     """Score a photo that has no target. A model runs again with the mask as its hint."""
-    image, shadow = metrics.at_size(photo, 256), metrics.mask_at_size(mask)
+    image, shadow = shadows.at_size(photo, 256), shadows.mask_at_size(mask)
     for label, hint in [("result", None), *([("hinted", mask)] if method.takes_hints else [])]:
         result, matte = method.run(name, photo, hint)
-        result = metrics.at_size(result, 256)
-        found = None if matte is None else metrics.mask_at_size(matte[..., None])
+        result = shadows.at_size(result, 256)
+        found = None if matte is None else shadows.mask_at_size(matte[..., None])
         report.add(label, name, metrics.mask_scores(image, result, shadow, found))
         if hint is None:
-            left = np.nan_to_num(abs(metrics.edge_step(result, shadow)))
+            left = np.nan_to_num(abs(shadows.edge_step(result, shadow)))
             report.add_case(-left, [image, result, mask, 4 * np.abs(result - image)])
 
 
@@ -91,14 +92,14 @@ def score_source(
             raise DataError(
                 f"{record.name}: the result is not the target's size, so score it at 256"
             )
-        image, result, target = (metrics.at_size(x, side) for x in (image, result, target))
+        image, result, target = (shadows.at_size(x, side) for x in (image, result, target))
         original = image
         if match_gain:
             image, result = metrics.match_gain(image, target), metrics.match_gain(result, target)
         if mask is None or no_shadow:
-            shadow = metrics.shadow_mask(image, target)
+            shadow = shadows.shadow_mask(image, target)
         else:
-            shadow = metrics.at_size(mask, side)[..., 0] > 0.5
+            shadow = shadows.at_size(mask, side)[..., 0] > 0.5
         for label, picture in {"input": image, "result": result}.items():
             scores = metrics.scores(picture, target, shadow)
             scores |= {} if side else metrics.texture(picture, original, target)

@@ -5,21 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unshade.modeling.backbone import channels_last, contiguous_float, conv, upsample, zero_init
+from unshade.modeling.tensors import blur
 
 EDGE_WIDTH = 1.5
 REACHES = (4.0, 12.0, 48.0)
 """How far a step measured at the shadow's edge is carried, in quarter-size pixels."""
-
-
-def blur(x: Tensor, sigma: float) -> Tensor:
-    """A Gaussian blur as two matrix products, whose cost does not grow with sigma."""
-
-    def matrix(size: int) -> Tensor:
-        at = torch.arange(size, device=x.device, dtype=x.dtype) / sigma
-        return torch.softmax(-0.5 * (at[:, None] - at).square().clamp(max=60), dim=1)
-
-    with torch.autocast(x.device.type, enabled=False):
-        return matrix(x.shape[2]) @ x @ matrix(x.shape[3]).T
 
 
 def weighted_mean(values: Tensor, weight: Tensor, sigma: float) -> tuple[Tensor, Tensor]:

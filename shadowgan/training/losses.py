@@ -6,10 +6,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from shadowgan.networks.default import STRIDE, ShadowMaps, relight
-from shadowgan.networks.matching import blur
 from shadowgan.networks.paper import PaperMaps
 from shadowgan.training.synthesis.labels import Labelled
 from unshade.data.sources import hub_errors
+from unshade.training.outline import gradient_size, measure_outline
 from unshade.training.recipe import Losses
 
 SHADOW_WEIGHT = 2.0
@@ -28,43 +28,13 @@ def _visible_edges(error: Tensor, target: Tensor) -> Tensor:
     return _rms(down) + _rms(across)
 
 
-def _gradient_size(x: Tensor) -> Tensor:
-    """N x 1 x H x W: how much N x C x H x W changes from each pixel to the next."""
-    down = F.pad(x.diff(dim=2).abs().mean(1, keepdim=True), (0, 0, 0, 1))
-    return down + F.pad(x.diff(dim=3).abs().mean(1, keepdim=True), (0, 1))
-
-
 def outline_losses(image: Tensor, result: Tensor, scale: Tensor, regions: Tensor) -> Losses:
-    """What a mask says of a result with no target: that the shadow's outline cannot be seen.
-
-    All are N x 3 x H x W. The channels of `regions` are 1 inside the shadow, outside it, and on
-    the band between. An image whose regions are empty adds nothing.
-    """
-
-    def nearby_mean(values: Tensor, region: Tensor) -> tuple[Tensor, Tensor]:
-        pooled = F.avg_pool2d(torch.cat([values * region, region], 1), STRIDE)
-        total, support = blur(pooled, 0.9).split([values.shape[1], 1], 1)
-        return total / (support + 1e-4), support
-
-    log = (result.clamp(min=0) + 0.03).log()
-    before = (image.mean(1, keepdim=True) + 0.03).log()
-    values = torch.cat([log, _gradient_size(log), before], 1)
-    (inside, shaded), (outside, lit), (band, _) = (
-        nearby_mean(values, region) for region in regions.split(1, 1)
-    )
-    step, _, depth = (outside - inside).split([3, 1, 1], 1)
-    # Where the outside was no brighter, it is the thing that casts the shadow.
-    weight = (40 * shaded * lit).tanh() * (5 * depth).clamp(0, 1)
-    weight = weight / (weight.mean((1, 2, 3), keepdim=True) + 0.01)
-    tint = step - step.mean(1, keepdim=True)
-    distance = ((step.square() + 2 * tint.square()).sum(1, keepdim=True) + 1e-4).sqrt()
-    # Once both sides match, the band should be no busier than the lit surface beside it.
-    matched = (-8 * distance.detach().square()).exp()
-    busier = (band - outside.detach())[:, 3:4].clamp(min=0)
-    speckle = _gradient_size(scale.log()) * F.avg_pool2d(regions[:, :1], 5, 1, 2) ** 4
+    """For N x 3 x H x W results with no target. An image whose regions are empty adds nothing."""
+    outline = measure_outline(image, result, regions)
+    speckle = gradient_size(scale.log()) * F.avg_pool2d(regions[:, :1], 5, 1, 2) ** 4
     return {
-        "outline step": 0.1 * (weight * (distance / 0.3).log1p()).mean(),
-        "outline rim": 0.15 * (weight * matched * busier).mean(),
+        "outline step": 0.1 * (outline.weight * outline.step).mean(),
+        "outline rim": 0.15 * (outline.weight * outline.rim).mean(),
         "speckle": 0.3 * speckle.mean(),
     }
 

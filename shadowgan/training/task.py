@@ -14,6 +14,7 @@ from shadowgan.training.synthesis.mixer import Mixer
 from unshade.data.cache import CACHE_SIDE, HELD_OUT_SHARE, Example, cache_records, split_by_scene
 from unshade.data.sources import CUTOUT, DataSource
 from unshade.errors import DataError
+from unshade.evaluation import shadows
 from unshade.evaluation.metrics import mean_scores
 from unshade.photo.pixels import Pixels, as_type
 from unshade.synthesis.augment import Rng, random_view
@@ -111,13 +112,13 @@ class ShadowTask(Task):
         self, model: ShadowGAN, pool: Pool, example: Example, twice: bool
     ) -> tuple[dict[str, float], list[Pixels]]:
         """Scores and pictures for a held-out example. `twice` also feeds in its target."""
-        image = metrics.at_size(example["image"], 256)
+        image = shadows.at_size(example["image"], 256)
         result, scores = model.remove(image), {}
         if pool.kind == "masks":
-            shadow = metrics.mask_at_size(example["mask"])
+            shadow = shadows.mask_at_size(example["mask"])
             scores = metrics.mask_scores(image, result.array, shadow, result.matte)
             return scores, [image, result.array, shadow * np.float32(1), result.matte]
-        target = self._fit(pool, example, metrics.at_size(example["target"], 256))
+        target = self._fit(pool, example, shadows.at_size(example["target"], 256))
         if not np.array_equal(image, target):
             scores["PSNR"] = metrics.psnr(result.array, target)
             scores["input PSNR"] = metrics.psnr(image, target)

@@ -1,4 +1,4 @@
-"""Moving images between arrays and tensors, and resizing tensors."""
+"""Moving images between arrays and tensors, and resizing and blurring tensors."""
 
 import numpy as np
 import torch
@@ -17,6 +17,17 @@ def to_tensor(pixels: Pixels) -> Tensor:
 def to_pixels(image: Tensor) -> Pixels:
     """The first of N x C x H x W images as H x W x C float32."""
     return image[0].permute(1, 2, 0).float().contiguous().cpu().numpy()
+
+
+def blur(x: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur as two matrix products, whose cost does not grow with sigma."""
+
+    def matrix(size: int) -> Tensor:
+        at = torch.arange(size, device=x.device, dtype=x.dtype) / sigma
+        return torch.softmax(-0.5 * (at[:, None] - at).square().clamp(max=60), dim=1)
+
+    with torch.autocast(x.device.type, enabled=False):
+        return matrix(x.shape[2]) @ x @ matrix(x.shape[3]).T
 
 
 def resample(image: Tensor, size: tuple[int, int]) -> Tensor:

@@ -5,9 +5,10 @@ from typing import Generic, NamedTuple, TypeVar
 import cv2
 import numpy as np
 
-from shadowgan.evaluation.metrics import shadow_mask
+from unshade.evaluation.shadows import shadow_mask
 from unshade.photo.pixels import Pixels
 from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
+from unshade.synthesis.masks import grown, outline_regions
 
 Array = TypeVar("Array")
 MARGIN = 4
@@ -31,10 +32,6 @@ class Labelled(NamedTuple, Generic[Array]):
     """One plane: 1 under a user's strokes."""
 
 
-def _grown(region: Pixels, pixels: int) -> Pixels:
-    return cv2.dilate(region.astype(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)) > 0
-
-
 def from_pair(image: Pixels, target: Pixels) -> Labelled:
     mask = shadow_mask(image, target).astype(np.float32)
     return Labelled(image, target, mask, np.ones_like(mask), np.zeros_like(image), 0 * mask)
@@ -42,15 +39,11 @@ def from_pair(image: Pixels, target: Pixels) -> Labelled:
 
 def from_mask(photo: Pixels, mask: Pixels, shadowed: Pixels | None = None) -> Labelled:
     """A photo whose own shadows are under `mask`. `shadowed` is it with a made-up one added."""
-    known = ~_grown(mask > 0.25, MARGIN) * np.float32(LIT_WEIGHT if shadowed is None else 1)
-    regions = np.zeros_like(photo)
+    known = ~grown(mask > 0.25, MARGIN) * np.float32(LIT_WEIGHT if shadowed is None else 1)
     if shadowed is not None:
         mask = np.maximum(mask, shadow_mask(shadowed, photo))
-        return Labelled(shadowed, photo, mask, known, regions, 0 * known)
-    inside, outside = ~_grown(mask < 0.6, 1), ~_grown(mask > 0.4, 2)
-    for channel, region in enumerate((inside, outside, ~inside & ~outside)):
-        regions[..., channel] = region
-    return Labelled(photo, photo, mask, known, regions, 0 * known)
+        return Labelled(shadowed, photo, mask, known, np.zeros_like(photo), 0 * known)
+    return Labelled(photo, photo, mask, known, outline_regions(mask), 0 * known)
 
 
 def random_hint(rng: Rng, mask: Pixels) -> Pixels:

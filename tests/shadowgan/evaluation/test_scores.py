@@ -11,6 +11,7 @@ from intrinsicgan.cli import main as intrinsicgan
 from shadowgan.cli import main as shadowgan
 from shadowgan.evaluation import metrics
 from shadowgan.evaluation.report import Method, model_method, score_source
+from unshade.evaluation import shadows
 
 LEFT = np.tile(np.arange(256) < 64, (256, 1))
 
@@ -31,7 +32,7 @@ def masked(tmp_path):
 
 def test_a_shadow_is_gone_when_under_a_fifth_of_its_step_is_left():
     image = two_tones(0.38)
-    assert metrics.edge_step(image, LEFT) == pytest.approx(np.log(0.8 / 0.4), abs=1e-5)
+    assert shadows.edge_step(image, LEFT) == pytest.approx(np.log(0.8 / 0.4), abs=1e-5)
     for left, gone in ((0.19, 100), (-0.19, 100), (0.21, 0), (-0.21, 0)):
         result = two_tones(0.8 / 2**left - 0.02)
         assert metrics.mask_scores(image, result, LEFT)["shadow gone"] == gone

@@ -13,6 +13,7 @@ from intrinsicgan.evaluation import metrics as intrinsic_metrics
 from intrinsicgan.evaluation.report import score_source
 from shadowgan.cli import main as shadowgan
 from shadowgan.evaluation import metrics
+from unshade.evaluation import shadows
 from unshade.evaluation.metrics import ssim
 
 LIT, SHADED = (image.astype(np.float32) / 255 for image in paving()[:2])
@@ -27,7 +28,7 @@ def test_against_scikit_image():
         reference.peak_signal_noise_ratio(LIT, SHADED)
     )
     colours = np.random.default_rng(0).random((40, 40, 3), np.float32) ** 3
-    assert np.abs(metrics.lab(colours) - color.rgb2lab(colours)).max() < 0.01
+    assert np.abs(shadows.lab(colours) - color.rgb2lab(colours)).max() < 0.01
 
 
 @pytest.mark.parametrize(
