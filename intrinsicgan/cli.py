@@ -70,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     command = arguments.add_command(commands, evaluate)
     command.add_argument(
-        "--data", required=True, metavar="SOURCE", help="Sintel, MIT or shadow pairs"
+        "--data", required=True, metavar="SOURCE", help="Sintel, MIT, shadow pairs or masks"
     )
     arguments.add_report_options(command)
 

@@ -1,8 +1,12 @@
 """Scores for intrinsic images, on stored values: float32 in [0, 1], height x width x 3."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from unshade.evaluation import shadows
 from unshade.evaluation.metrics import best_scale, mse, ssim
+from unshade.photo.color import to_linear
 from unshade.photo.pixels import Pixels
 
 Layers = tuple[Pixels, Pixels]
@@ -64,6 +68,29 @@ def scores(estimate: Layers, target: Layers, mask: Pixels, mit: bool = False) ->
         if mit:
             found[f"{name} LMSE"] = mit_lmse(ours, truth, mask)
     return found | {"both rs-MSE": rs_mse(estimate, target, mask)}
+
+
+def twin_scores(photos: Sequence[Pixels], albedos: Sequence[Pixels]) -> dict[str, float]:
+    """From a shadowed photo and its shadow-free twin, and their albedos in sRGB.
+
+    The level is the median linear albedo of the twin's brighter half: on a page, of the paper.
+    """
+    grey = photos[1].mean(2)
+    level = np.median(to_linear(albedos[1][grey >= np.median(grey)]).mean(1))
+    found = {"albedo twin MSE": mse(*albedos), "albedo level": float(level)}
+    image, target, shadowed, free = (shadows.at_size(x, 256) for x in (*photos, *albedos))
+    error = shadows.lab(shadowed) - shadows.lab(free)
+    ghost = shadows.ghost(error, shadows.shadow_mask(image, target))
+    return found if ghost is None else found | {"albedo ghost": ghost}
+
+
+def mask_scores(photo: Pixels, albedo: Pixels, mask: Pixels) -> dict[str, float]:
+    """The step that an sRGB albedo keeps across a shadow's outline, if the photo's is clear."""
+    image, albedo = shadows.at_size(photo, 256), shadows.at_size(albedo, 256)
+    shadow = shadows.mask_at_size(mask)
+    if (gone := shadows.gone(image, albedo, shadow)) is None:
+        return {}
+    return {"albedo gone": gone, "albedo edge step": abs(shadows.edge_step(albedo, shadow))}
 
 
 def power_rule(image: Pixels, power: float) -> Layers:

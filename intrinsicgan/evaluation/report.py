@@ -11,7 +11,6 @@ from intrinsicgan.evaluation import metrics
 from intrinsicgan.training import data
 from unshade.data.sources import DataSource, Record
 from unshade.errors import DataError
-from unshade.evaluation.metrics import mse
 from unshade.evaluation.report import Report
 from unshade.photo.color import decode, encode
 from unshade.photo.pixels import Pixels
@@ -40,14 +39,19 @@ def _score_layers(report: Report, methods: dict[str, Method], record: Record, mi
             report.add_case(-scores["albedo si-MSE"], [truth.image, *pictures])
 
 
-def _score_twins(report: Report, methods: dict[str, Method], record: Record) -> None:
-    """How far apart the albedos of a photo and its shadow-free twin are, in sRGB."""
-    photos = list(record.decode().values())
+def _score_photos(report: Report, methods: dict[str, Method], record: Record) -> None:
+    """What is left of a real shadow in the albedo, by the photo's twin or mask or both."""
+    files = record.decode()
+    photos = [files[role] for role in ("image", "target") if role in files]
     for name, method in methods.items():
         albedos = [encode(method(decode(photo))[0], np.float32) for photo in photos]
-        report.add(name, record.name, {"albedo twin MSE": mse(*albedos)})
+        scores = metrics.twin_scores(photos, albedos) if "target" in files else {}
+        if "mask" in files:
+            scores |= metrics.mask_scores(photos[0], albedos[0], files["mask"])
+        report.add(name, record.name, scores)
         if name == "model":
-            report.add_case(-mse(*albedos), [*photos, *albedos])
+            left = scores.get("albedo twin MSE", scores.get("albedo edge step", 0))
+            report.add_case(-left, [*photos, *albedos])
 
 
 def records_to_score(source: DataSource) -> tuple[str, Iterable[Record]]:
@@ -55,7 +59,7 @@ def records_to_score(source: DataSource) -> tuple[str, Iterable[Record]]:
     kind, records = data.records(source, "test")
     if kind in ("renders", "textures"):
         raise DataError(
-            f"{source.location} is for training; score on Sintel, MIT, layers or shadow pairs"
+            f"{source.location} is for training; score on Sintel, MIT, layers or shadows"
         )
     return kind, records
 
@@ -74,8 +78,8 @@ def score_source(model: Decomposer, location: str) -> Report:
     chosen = kind == "mit" or source.options.keys() & {"fold", "scenes"}
     report = Report(unsplit=not (chosen or source.has(source.options.get("split", "test"))))
     for record in tqdm(records, unit=" images", leave=False, disable=None):
-        if kind == "twins":
-            _score_twins(report, methods, record)
+        if kind in ("twins", "masks"):
+            _score_photos(report, methods, record)
         else:
             _score_layers(report, methods, record, mit=kind == "mit")
     return report

@@ -108,8 +108,10 @@ def _in_folder(source: DataSource, root: Node, split: str) -> tuple[str, list[Re
         return (
             ("layers", match_by_name(passes)) if photos_in(albedo) else ("sintel", _sintel(passes))
         )
-    if (image := subfolder(root, "shadow")) and (target := subfolder(root, "shadow_free")):
-        return "twins", match_by_name({"image": image, "target": target}, pair_name)
+    names = {"image": "shadow", "target": "shadow_free", "mask": "mask"}
+    found = {role: folder for role, name in names.items() if (folder := subfolder(root, name))}
+    if "image" in found and len(found) > 1:
+        return "twins" if "target" in found else "masks", match_by_name(found, pair_name)
     if photos := photos_in(root):
         return "textures", [Record(file.name, {"image": file}) for file in photos]
     folders = [entry for entry in children(root) if entry.is_dir()]

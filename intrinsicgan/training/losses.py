@@ -5,7 +5,11 @@ from torch import Tensor
 
 from intrinsicgan.training.synthesis import Sample
 from unshade.photo.color import to_linear
+from unshade.training.outline import measure_outline
 from unshade.training.recipe import Losses
+
+DEEPEST_SHADE = 1.4
+"""How far log shading may fall below its mean, outside a photo's mask, at no cost."""
 
 
 def estimates(log_shading: Tensor, batch: Sample[Tensor]) -> list[Tensor]:
@@ -36,6 +40,22 @@ def paper_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
     return {
         "data": torch.stack([_per_image(error.square(), known).mean() for error in errors]).sum(),
         "gradient": torch.stack([_gradient_error(error, known).mean() for error in errors]).sum(),
+    }
+
+
+def mask_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
+    """What a shadow mask says: albedo has no step at its outline, and what is outside it is lit."""
+    outline = measure_outline(batch.image, albedo, batch.regions)
+    # A step that the shadow-free twin has too is the edge of a thing.
+    in_twin = measure_outline(batch.image, batch.image.roll(1, 0), batch.regions).distance
+    weight = outline.weight * (-2 * batch.twin * in_twin.square()).exp()
+    # Without this, real photos would teach only that dark means shade, and black things would pale.
+    light, lit = log_shading.mean(1, keepdim=True), batch.regions[:, 1:2]
+    too_dark = (_per_image(light.detach(), lit) - DEEPEST_SHADE - light).clamp(min=0)
+    return {
+        "outline step": 0.25 * (weight * outline.step).mean(),
+        "outline rim": 0.3 * (weight * outline.rim).mean(),
+        "dark things": 0.06 * (lit * too_dark).mean(),
     }
 
 
@@ -70,6 +90,7 @@ def default_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
         "colour": 3 * (root(_per_image(tint.square(), known)) + casts),
         "data": torch.stack(data).sum(),
         "gradient": 0.7 * torch.stack(gradient).sum(),
-        "level": 0.3 * level,
+        "level": 0.5 * level,
         "twins": 2.5 * apart(albedo - twin),
+        **mask_losses(albedo, log_shading, batch),
     }

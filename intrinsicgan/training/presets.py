@@ -15,14 +15,14 @@ from intrinsicgan.outputs import LAYERS
 from intrinsicgan.training import synthesis
 from intrinsicgan.training.losses import default_losses, estimates, paper_losses
 from intrinsicgan.training.synthesis import Sample
-from intrinsicgan.training.task import LABELLED, PICTURES, IntrinsicTask, truth_of
+from intrinsicgan.training.task import LABELLED, PICTURES, SHADOWED, IntrinsicTask, truth_of
 from unshade.synthesis.augment import Rng
 from unshade.training.recipe import BackboneRecipe, Losses, Recipe, fake_and_real_loss, real_loss
 
 Batch = Sample[Tensor]
-MADE_TWINS = 0.35
+MADE_TWINS = 0.25
 """The share of shadow pairs that give way to a picture under a made-up shadow."""
-PAGES = 0.07
+PAGES = 0.12
 """The share of renders that give way to a printed page."""
 PATCH = 64
 """The side of the patch that the default preset's discriminators judge, so as to cost little."""
@@ -60,7 +60,7 @@ class IntrinsicRecipe(Recipe[IntrinsicTask, ShadingMaps, Batch]):
 
 @dataclass(frozen=True, kw_only=True)
 class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
-    kinds = (*LABELLED, *PICTURES)
+    kinds = (*LABELLED, *PICTURES, *SHADOWED)
 
     def build_model(self) -> IntrinsicGAN:
         return IntrinsicGAN(self.preset, encoder=self.encoder)
@@ -72,11 +72,11 @@ class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
         batch: list[Sample] = []
         while room := len(rngs) - len(batch):
             rng = rngs[len(batch)]
-            pool, example = data.draw(rng, *LABELLED, *(["twins"] if room > 1 else []))
+            pool, example = data.draw(rng, *LABELLED, *(SHADOWED if room > 1 else ()))
             if pool.kind == "twins" and rng.random() < MADE_TWINS:
-                batch += synthesis.twins(rng, None, data.picture(rng), side)
-            elif pool.kind == "twins":
-                batch += synthesis.twins(rng, example["image"], example["target"], side)
+                batch += synthesis.made_twins(rng, data.picture(rng), side)
+            elif pool.kind in SHADOWED:
+                batch += synthesis.from_photo(rng, example, side)
             elif pool.kind != "renders":
                 encoded = pool.kind == "sintel"
                 batch.append(synthesis.from_truth(rng, truth_of(example), side, encoded))

@@ -21,12 +21,15 @@ from unshade.synthesis.augment import (
     spread,
     tint,
 )
+from unshade.synthesis.masks import outline_regions
 from unshade.synthesis.pages import random_page
 from unshade.synthesis.shade import dappled_matte, drifting_light, light_left, random_matte
 from unshade.synthesis.views import random_crop, softened
 
 Array = TypeVar("Array")
 GAMMA = 1 / 2.2
+WHITE_PAPER = (0.89, 0.94)
+"""In sRGB. Office paper reflects about four fifths of the light."""
 
 
 class Sample(NamedTuple, Generic[Array]):
@@ -37,6 +40,8 @@ class Sample(NamedTuple, Generic[Array]):
     shading: Array
     known: Array
     """One plane: 1 where `albedo` and `shading` hold."""
+    regions: Array
+    """For a photo with a shadow mask: its inside, its outside and the band between, as channels."""
     power: Array
     """One value: the power to which the two layers have been raised."""
     twin: Array
@@ -49,7 +54,8 @@ def sample(
     image: Pixels, albedo: Pixels, shading: Pixels, known: Pixels, power: float, twin: bool = False
 ) -> Sample[Pixels]:
     numbers = (np.array([[x]], np.float32) for x in ([power], [twin], [0, 0]))
-    return Sample(image, albedo, shading, np.atleast_3d(known).astype(np.float32), *numbers)
+    known = np.atleast_3d(known).astype(np.float32)
+    return Sample(image, albedo, shading, known, np.zeros_like(image), *numbers)
 
 
 def _photographed(
@@ -66,6 +72,8 @@ def _photographed(
             rng.uniform(0, 0.5) * (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) - 0.25).clip(min=0)
         )
         shading = light / np.sqrt(1 + light * light) / (albedo + 1e-4)
+    elif power < 0.5 and seen.size and rng.random() < rolled / 2:  # Exposed for the shade.
+        shading *= np.float32(min(4, bright / (np.percentile(seen, rng.uniform(75, 95)) + 1e-6)))
     shading = np.minimum(shading, 1 / np.maximum(albedo, 0.02))
     image = as_type(encode(albedo * shading, np.uint8), np.float32)
     return sample(image, cv2.pow(albedo, power), cv2.pow(shading, power), known, power)
@@ -74,16 +82,37 @@ def _photographed(
 def _shadow(rng: Rng, side: int) -> Pixels:
     """The linear light left by something out of frame, which sometimes hides nearly all of it."""
     matte = dappled_matte(rng, side) if rng.random() < 0.2 else random_matte(rng, side, 0.05)
-    return light_left(rng, 1 - matte if rng.random() < 0.3 else matte, rng.random() < 0.4)
+    left = light_left(rng, 1 - matte if rng.random() < 0.3 else matte, rng.random() < 0.4)
+    return left * _cast(rng, 1 - left[..., 1], 0.2) if rng.random() < 0.3 else left
+
+
+def _cast(rng: Rng, matte: Pixels, deviation: float) -> Pixels:
+    """H x W x 3 factors that give one random tint to what is under an H x W matte."""
+    return cv2.exp(cv2.merge([matte * np.float32(x) for x in rng.normal(0, deviation, 3)]))
 
 
 def from_page(rng: Rng, side: int, picture: Texture) -> Sample:
     """A flat page, on which everything printed is albedo and every shadow is shading."""
-    albedo = to_linear(random_page(rng, side, picture).clip(0.06, 0.97))
-    shading = drifting_light(rng, side, rng.uniform(0, 0.35), 0.02)
+    paper = rng.uniform(*WHITE_PAPER) * tint(rng, 0.008)
+    if rng.random() < 0.1:
+        dye = tint(rng, 0.15)
+        paper *= dye / dye.max()
+    albedo = to_linear(random_page(rng, side, picture, paper=paper).clip(0.06, 0.97))
+    shading = drifting_light(rng, side, rng.uniform(0, 0.35), rng.uniform(0, 0.05))
+    shading = scale_channels(shading, tint(rng, 0.06))
     shading = shading * _shadow(rng, side) if rng.random() < 0.8 else shading
     # Rolling off a sheet of paper would put its print in the shading.
     return _photographed(rng, albedo, shading, np.ones((side, side), np.float32), GAMMA, rolled=0)
+
+
+def _light(rng: Rng, lights: Pixels, albedo: Pixels, graded: bool) -> Pixels:
+    """Shading from lights of different colours. A camera balances its white; a film does not."""
+    shading = paint.illuminate(rng, lights, 0.8, rng.uniform(0.8, 2.4))
+    if rng.random() < 0.4:
+        shading = paint.bounce_colour(rng, albedo, shading)
+    mean = np.array(cv2.mean(shading)[:3], np.float32) + 1e-6
+    balance = rng.uniform(0, 0.5) if graded else rng.uniform(0.5, 1)
+    return scale_channels(shading, (mean.mean() / mean) ** np.float32(balance))
 
 
 def from_render(rng: Rng, render: Example, side: int, picture: Texture | None) -> Sample:
@@ -91,12 +120,16 @@ def from_render(rng: Rng, render: Example, side: int, picture: Texture | None) -
     view = random_crop(rng, render, side, "lights", "surfaces", "colours")
     lights, surfaces, studio = view.buffers["lights"], view.buffers["surfaces"], view.studio
     solid, work = paint.solid(surfaces), len(surfaces)
-    albedo = paint.paint(rng, surfaces, picture, view.buffers.get("colours")) * solid
+    albedo = paint.paint(rng, surfaces, picture, view.buffers.get("colours"))
+    if not studio and rng.random() < 0.7:
+        albedo = paint.stain(rng, albedo, surfaces)
+    albedo *= solid
     if picture and rng.random() < 0.4:
         albedo = paint.hang_picture(rng, albedo, surfaces, picture())
     if rng.random() < 0.2:
         albedo = paint.daub(rng, albedo, surfaces)
-    shading = paint.illuminate(rng, lights, 0.15 if studio else 0.55)
+    graded = not studio and rng.random() < 0.35
+    shading = paint.illuminate(rng, lights, 0.15) if studio else _light(rng, lights, albedo, graded)
     if not studio and rng.random() < 0.15:
         shading *= _shadow(rng, work)
     if rng.random() < 0.15:  # Relief too fine to have been modelled.
@@ -106,8 +139,10 @@ def from_render(rng: Rng, render: Example, side: int, picture: Texture | None) -
         shading *= spread(relief)
     albedo, shading, solid = softened(rng, side, albedo, shading, solid)
     known = solid[..., 0] > 0.95
-    if not studio and rng.random() < 0.35:
+    if graded:
         return _photographed(rng, *_graded(rng, albedo, shading), known, 1.0)
+    if not studio and rng.random() < 0.5:
+        shading = paint.shift_saturation(rng, albedo, shading)
     # Raising both layers to one power keeps their product exact and mimics other tone curves.
     tone = rng.uniform(0.85 if studio else 0.7, 1.1)
     power = 1.0 if studio else GAMMA / tone
@@ -155,19 +190,38 @@ def paper_patch(rng: Rng, truth: Truth, side: int) -> Sample:
     return sample(encode(albedo * shading, np.float32), albedo, shading, known > 0.99, 1.0)
 
 
-def twins(rng: Rng, shadowed: Pixels | None, free: Pixels, side: int) -> list[Sample]:
-    """Two photos of one scene. Neither albedo is known, but they are the same.
-
-    If there is no shadowed photo, one is made.
-    """
-    if shadowed is None:
-        (free,) = random_view(rng, [free], side, 0.5)
-        views = [free, free * cv2.pow(_shadow(rng, side), GAMMA)]
-    else:
-        views = random_view(rng, [free, shadowed], side, 0.5)
-    colour = tint(rng, 0.04) * np.float32(rng.uniform(0.85, 1.3))
-    views = [scale_channels(x, colour).clip(0, 1) for x in views]
-    nothing = np.zeros_like(views[0])
+def _unlabelled(rng: Rng, *photos: Pixels) -> list[Sample]:
+    """Photos of one scene, with one change of colour. Each later one is the first's twin."""
+    matrix = colour_matrix(rng, rng.uniform(0.8, 1.3), rng.choice([0.05, 0.05, 0.8]))
+    matrix = matrix * tint(rng, 0.04) * np.float32(rng.uniform(0.75, 1.25))
+    nothing = np.zeros_like(photos[0])
     return [
-        sample(x, nothing, nothing, nothing[..., 0], GAMMA, bool(i)) for i, x in enumerate(views)
+        sample(cv2.transform(x, matrix).clip(0, 1), nothing, nothing, nothing[..., 0], GAMMA, i > 0)
+        for i, x in enumerate(photos)
     ]
+
+
+def made_twins(rng: Rng, picture: Pixels, side: int) -> list[Sample]:
+    """A picture, and the same under a made-up shadow. Their albedo is unknown, but it is one."""
+    (free,) = random_view(rng, [picture], side, 0.5)
+    light = _shadow(rng, side)
+    if rng.random() < 0.5:
+        light = paint.shift_saturation(rng, cv2.pow(free, 1 / GAMMA), light)
+    return _unlabelled(rng, free, free * cv2.pow(light, GAMMA))
+
+
+def from_photo(rng: Rng, example: Example, side: int) -> list[Sample]:
+    """A photo of a real shadow, after its shadow-free twin if it has one, and with any mask."""
+    roles = [role for role in ("image", "target", "mask") if role in example.files]
+    views = random_view(rng, [example[role] for role in roles], side, 0.4, turned=0.1)
+    view = dict(zip(roles, views, strict=True))
+    photos = [view[role] for role in ("target", "image") if role in view]
+    if len(photos) == 2 and rng.random() < 0.3:  # The same shadow, in another colour.
+        free, shadowed = (cv2.blur(x[..., 1], (3, 3)) + 0.03 for x in photos)
+        photos[1] = photos[1] * _cast(rng, (1 - shadowed / free).clip(0, 1), 0.12)
+    samples = _unlabelled(rng, *photos)
+    if "mask" not in view:
+        return samples
+    regions = outline_regions(view["mask"][..., 0])
+    lit = regions * np.array([0, 1, 0], np.float32)  # The shadow-free twin has no outline.
+    return [*(x._replace(regions=lit) for x in samples[:-1]), samples[-1]._replace(regions=regions)]

@@ -29,6 +29,8 @@ LABELLED = ("renders", "sintel", "mit", "layers")
 """The kinds of data that have true albedo and shading."""
 PICTURES = ("twins", "textures")
 """The kinds of data that have pictures with no shadow."""
+SHADOWED = ("twins", "masks")
+"""The kinds of data that have photos of real shadows."""
 MOST_VALIDATED = 32
 
 

@@ -50,10 +50,11 @@ def _print(layout: int) -> Pixels:
     return np.asarray(page)
 
 
-def _sheet(rng: Rng, side: int, texture: Texture) -> Pixels:
+def _sheet(rng: Rng, side: int, texture: Texture, paper: Pixels | None) -> Pixels:
     """An evenly lit printed page that fills the frame, with pictures and panels on it."""
     (ink,) = random_view(rng, [_print(int(rng.integers(PAGE_LAYOUTS)))], side, 0.45)
-    paper = np.minimum(rng.uniform(0.5, 0.97) * tint(rng, rng.choice([0.02, 0.07])), 1)
+    if paper is None:
+        paper = np.minimum(rng.uniform(0.5, 0.97) * tint(rng, rng.choice([0.02, 0.07])), 1)
     page = scale_channels(spread(1 - ink * rng.uniform(0.6, 1)), paper)
     for _ in range(rng.integers(0, 5)):
         size = rng.integers(2, (side // 3, side // 2), endpoint=True)
@@ -99,9 +100,14 @@ def random_desk(rng: Rng, texture: Texture) -> Pixels:
     return scale_channels(surface, rng.uniform(0.12, 1.2) * tint(rng, 0.15)).clip(0, 1)
 
 
-def random_page(rng: Rng, side: int, texture: Texture, desk: float = 0.3) -> Pixels:
-    """An evenly lit printed page, side x side x 3, which lies on a desk with the chance `desk`."""
-    page = _sheet(rng, side, texture).clip(0, 1)
+def random_page(
+    rng: Rng, side: int, texture: Texture, desk: float = 0.3, paper: Pixels | None = None
+) -> Pixels:
+    """An evenly lit printed page, side x side x 3, which lies on a desk with the chance `desk`.
+
+    `paper` is its sRGB colour, which is otherwise random.
+    """
+    page = _sheet(rng, side, texture, paper).clip(0, 1)
     if rng.random() < desk:
         return on_desk(rng, [page], random_desk(rng, texture))[0]
     angle = rng.normal(0, 4) * (rng.random() < 0.8)

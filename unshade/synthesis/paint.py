@@ -163,15 +163,57 @@ def daub(rng: Rng, albedo: Pixels, surfaces: Pixels) -> Pixels:
     return blend(albedo, np.broadcast_to(colour, albedo.shape), cover)
 
 
-def illuminate(rng: Rng, lights: Pixels, coloured: float = 0.55) -> Pixels:
-    """Linear shading: a random mix of sun, lamp and ambient light, `coloured` this often."""
+def stain(rng: Rng, albedo: Pixels, surfaces: Pixels) -> Pixels:
+    """Make some materials black, white or vivid: the ends of the range, which `paint` neglects."""
+    count = 2 * PROPS
+    numbers = np.arange(count) % PROPS
+    shares = rng.uniform(0, (0.35, 0.25, 0.15))
+    kind = np.searchsorted(shares.cumsum(), rng.random(count))
+    kind[FLOOR] = rng.choice(4, p=[0.04, 0.08, 0.13, 0.75])
+    kind[WALL] = rng.choice(4, p=[0.02, 0.28, 0.22, 0.48])
+    kind[numbers >= PICTURES.start] = 3
+    black = np.exp(rng.uniform(-5, -3, (count, 1)) + rng.normal(0, 0.2, (count, 3)))
+    white = rng.uniform(0.65, 0.85, (count, 1)) * np.exp(rng.normal(0, 0.03, (count, 3)))
+    vivid = np.exp(rng.normal(0, 0.9, (count, 3)) + rng.normal(0.3, 0.6, (count, 1)) * WARM)
+    vivid *= rng.uniform(0.2, 0.75, (count, 1)) / vivid.max(1, keepdims=True)
+    colour = np.choose(kind[:, None], [black, white, vivid, np.zeros(3)])
+    # Each keeps a trace of its old pattern.
+    trace = rng.uniform(0, 1, (count, 1)) * np.where(kind == 1, 0.3, 1)[:, None]
+    gain, base = np.where(kind[:, None] == 3, 1, colour * trace), colour * (1 - 0.4 * trace)
+    material = surfaces[..., 2] % count
+    gain, base = (x.astype(np.float32).take(material, 0) for x in (gain, base))
+    return np.minimum(albedo * gain + base, np.float32(0.95))
+
+
+def bounce_colour(rng: Rng, albedo: Pixels, shading: Pixels) -> Pixels:
+    """`shading` with light that has taken the colour of the surfaces nearby."""
+    cells = int(rng.integers(3, 10))
+    nearby = cv2.resize(albedo * shading, (cells, cells), interpolation=cv2.INTER_AREA)
+    nearby = cv2.resize(cv2.GaussianBlur(nearby, (3, 3), 0.7), shading.shape[1::-1])
+    return cv2.scaleAdd(nearby, log_uniform(rng, 0.05, 0.5), shading)
+
+
+def shift_saturation(rng: Rng, albedo: Pixels, shading: Pixels) -> Pixels:
+    """`shading` that deepens a colour in shade and pales it in sun, as cameras' tone curves do."""
+    level = cv2.log(cv2.cvtColor(shading, cv2.COLOR_RGB2GRAY) + 1e-6)
+    level = (level - np.median(level[::4, ::4])).clip(-2, 2.5)
+    hue = cv2.transform(cv2.log(cv2.blur(albedo, (5, 5)) + 0.02), np.eye(3) - 1 / 3)
+    return shading * cv2.exp(hue * spread(level * np.float32(rng.uniform(-0.25, 0.04))))
+
+
+def illuminate(rng: Rng, lights: Pixels, coloured: float = 0.55, vivid: float = 1) -> Pixels:
+    """Linear shading: a random mix of sun, lamp and ambient light, `coloured` this often.
+
+    `vivid` is a power to which the lights' colours are raised.
+    """
     sun, lamp = (rng.random(2) < (0.8, 0.45)) * rng.uniform(0.3, 1, 2)
     strengths = np.array([sun, lamp, log_uniform(rng, 0.03, 0.7)])
     mix = np.ones((3, 3)) * strengths
     if rng.random() < coloured:
         cast = rng.choice([0.04, 0.06, 0.16])
         warmth = rng.normal((0.08, 0.25, -0.1), (0.12, 0.25, 0.16))
-        mix *= np.exp(WARM[:, None] * warmth) * np.stack([tint(rng, cast) for _ in range(3)], 1)
+        hues = np.exp(WARM[:, None] * warmth) * np.stack([tint(rng, cast) for _ in range(3)], 1)
+        mix *= hues**vivid
     shading = cv2.transform(np.square(as_type(lights, np.float32)), mix.astype(np.float32))
     shading += np.float32(log_uniform(rng, 0.002, 0.08) * shading.mean() + 1e-7)
     # Sunlight that bounces brightens whatever is near it.

@@ -12,6 +12,7 @@ from intrinsicgan.training import losses
 from intrinsicgan.training.presets import PRESETS, patches
 from intrinsicgan.training.synthesis import Sample
 from intrinsicgan.training.task import IntrinsicTask
+from unshade.synthesis.masks import outline_regions
 
 FLOOR = 0.01
 """The root of no error at all."""
@@ -25,7 +26,8 @@ def white(albedo, shading, known=(1,), twin=(0,)):
     """White photos, whose estimated albedo is therefore one over the estimated shading."""
     ones = [1] * len(known)
     numbers = (flat(*x, channels=1, side=1) for x in (ones, twin))
-    return Sample(flat(*ones), albedo, shading, flat(*known, channels=1), *numbers, flat(0))
+    image, known = flat(*ones), flat(*known, channels=1)
+    return Sample(image, albedo, shading, known, 0 * image, *numbers, flat(0))
 
 
 def values(terms):
@@ -43,7 +45,8 @@ def test_the_papers_losses():
 def test_the_default_losses_forgive_scale_but_for_the_albedos_level():
     found = losses.default_losses(flat(2).log(), white(flat(0.8), flat(1.25)))
     expected = {"data": 2 * FLOOR, "gradient": 0.7 * 2 * FLOOR, "colour": 3 * FLOOR}
-    assert values(found) == pytest.approx(expected | {"level": 0.09 / 1.01, "twins": 0}, rel=1e-3)
+    expected |= dict.fromkeys(("twins", "outline step", "outline rim", "dark things"), 0)
+    assert values(found) == pytest.approx(expected | {"level": 0.15 / 1.01}, rel=1e-3)
 
 
 def test_the_default_losses_of_a_missed_shadow():
@@ -71,6 +74,38 @@ def test_a_tint_between_twins_costs_as_colour():
     found = losses.default_losses(shading.log(), white(flat(0, 0), flat(0, 0), (0, 0), (0, 1)))
     hue = log(0.6 / 0.3) ** 2 * 2 / 9
     assert found["colour"].item() == pytest.approx(3 * (FLOOR + sqrt(hue + 1e-4) / 2), rel=1e-3)
+
+
+def halves(left, right=0.8):
+    image = flat(right, side=32)
+    image[..., :16] = torch.tensor(left).view(-1, 1, 1)
+    return image
+
+
+def mask_terms(albedo, twin, shading=1):
+    """For a photo whose left half is a masked shadow, after its twin."""
+    regions = torch.from_numpy(outline_regions(halves(1.0, 0)[0, 0].numpy())).permute(2, 0, 1)
+    batch = white(None, None, (0, 0), (0, 1))._replace(
+        image=torch.cat([twin, halves(0.3)]), regions=torch.stack([0 * regions, regions])
+    )
+    return values(losses.mask_losses(albedo, (shading * flat(1, 1, side=32)).log(), batch))
+
+
+def test_a_step_in_albedo_across_a_masks_outline_costs_unless_the_twin_has_it_too():
+    def cost(left, twin=0.8):
+        return mask_terms(halves(left).repeat(2, 1, 1, 1), halves(twin))["outline step"]
+
+    assert cost([0.7, 0.8, 0.9]) > cost(0.72) > 10 * cost(0.8)
+    assert cost(0.2, twin=0.2) < cost(0.2) / 100
+
+
+def test_deep_shade_costs_only_outside_the_mask():
+    def cost(columns, light):
+        shading = flat(1, side=32)
+        shading[..., columns] = light
+        return mask_terms(flat(1, 1, side=32), halves(0.8), shading)["dark things"]
+
+    assert cost(slice(0, 16), 0.01) == cost(slice(24, 26), 0.3) == 0 < cost(slice(24, 26), 0.01)
 
 
 def test_the_adversarial_losses():
