@@ -72,7 +72,7 @@ def test_a_leak_is_mended_by_excluding_a_point_or_by_less_tolerance():
     parts, shares = room(bed=(0.48, 0.105, 0.07))
     assert parts.select(WALL, tolerance=1)[BED[::-1]] == 1
     assert overlap(parts.select(WALL, [BED, FLOOR, PICTURE], tolerance=1), shares["wall"]) > 0.98
-    assert overlap(parts.select(WALL, tolerance=0.4), shares["wall"]) > 0.9
+    assert overlap(parts.select(WALL, tolerance=0.05), shares["wall"]) > 0.98
 
 
 def test_points_can_be_excluded_from_a_mask():
