@@ -16,11 +16,13 @@ from unshade.demo.jobs import Fraction, Point
 from unshade.demo.pictures import data_url, overlay_url, size_of
 from unshade.demo.tab import Answer, Tab, Upload, download_link
 from unshade.demo.workspace import Workspace
+from unshade.photo.edited import EditedPhoto
 from unshade.photo.preview import in_srgb, screen_copy
 
 Format = Literal["png", "png16", "exr"]
-Points = Annotated[list[Point], Field(max_length=50)]
+Points = Annotated[tuple[Point, ...], Field(max_length=50)]
 PREVIEW_SIDE = 1024
+MAX_SURFACES = 20
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,7 @@ class Surface:
 @dataclass(frozen=True)
 class Settings:
     lighting: Fraction
-    surfaces: Annotated[list[Surface], Field(max_length=20)]
-
-    def coats(self, parts: Decomposition) -> list[Coat]:
-        chosen = [surface for surface in self.surfaces if surface.points]
-        return [parts.coat(color=each.color, **each.selection(parts)) for each in chosen]
+    surfaces: Annotated[list[Surface], Field(max_length=MAX_SURFACES)]
 
 
 class IntrinsicTab(Tab):
@@ -60,6 +58,7 @@ class IntrinsicTab(Tab):
         super().__init__(workspace)
         self.model = model
         self.screen_sized = workspace.cached(self._screen_sized)
+        self.coat = workspace.cached(self._coat, 2 * MAX_SURFACES)
 
     def _screen_sized(self, upload: Upload) -> Decomposition:
         parts = self.model.decompose(self.read(upload))
@@ -67,6 +66,15 @@ class IntrinsicTab(Tab):
 
     def _full_size(self, upload: Upload) -> Decomposition:
         return Decomposition(in_srgb(self.read(upload)), self.screen_sized(upload).field)
+
+    def _coat(self, upload: Upload, surface: Surface) -> Coat:
+        parts = self.screen_sized(upload)
+        return parts.coat(color=surface.color, **surface.selection(parts))
+
+    def _edit(self, parts: Decomposition, upload: Upload, settings: Settings) -> EditedPhoto:
+        """A preview and its download get the very same coats."""
+        coats = [self.coat(upload, surface) for surface in settings.surfaces if surface.points]
+        return parts.edit(settings.lighting, coats)
 
     def open(self, photo: Upload) -> Answer:
         parts = self.screen_sized(photo)
@@ -78,13 +86,11 @@ class IntrinsicTab(Tab):
         parts, tint = self.screen_sized(photo), None
         if overlay and settings.surfaces and settings.surfaces[-1].points:
             tint = overlay_url(parts.select(**settings.surfaces[-1].selection(parts)))
-        edited = parts.edit(settings.lighting, settings.coats(parts))
+        edited = self._edit(parts, photo, settings)
         return size_of(parts.photo) | {"edited": data_url(edited.photo), "overlay": tint}
 
     def download(self, photo: Upload, settings: Settings) -> Answer:
-        """The edit at full size, with the very coats that the preview showed."""
-        coats = settings.coats(self.screen_sized(photo))
-        edited = self._full_size(photo).edit(settings.lighting, coats)
+        edited = self._edit(self._full_size(photo), photo, settings)
         return download_link(edited.save(self.result_path(photo, "_edited")))
 
     def download_layer(

@@ -14,7 +14,7 @@ OVERLAY_OPACITY = 0.55
 def data_url(photo: Photo) -> str:
     """A screen-sized photo with its colour profile, and none of its camera data."""
     kind, file = "jpeg" if photo.alpha is None else "png", io.BytesIO()
-    photo.image.save(file, kind, icc_profile=photo.icc, quality=92, compress_level=1)
+    photo.image.save(file, kind, icc_profile=photo.icc, quality=88, compress_level=1)
     return f"data:image/{kind};base64,{base64.b64encode(file.getbuffer()).decode()}"
 
 

@@ -49,9 +49,11 @@ class Workspace:
             "and not past a restart. Send the photo again."
         )
 
-    def cached(self, function: Callable[..., Result]) -> Callable[..., Result]:
-        """`function` with its last few results kept, until any file is swept."""
-        remembering = functools.lru_cache(CACHED_PHOTOS)(function)
+    def cached(
+        self, function: Callable[..., Result], count: int = CACHED_PHOTOS
+    ) -> Callable[..., Result]:
+        """`function` with its last `count` results kept, until any file is swept."""
+        remembering = functools.lru_cache(count)(function)
         self._cache_clearers.append(remembering.cache_clear)
         return remembering
 

@@ -2,9 +2,11 @@
 
 import base64
 import io
+import os
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from serving import demo, installed
 
 import intrinsicgan.runtime
 import shadowgan.runtime
+from unshade.demo.workspace import Workspace
 
 TIMEOUT_MS = 60_000
 LAPTOP = {"width": 1366, "height": 650}
@@ -115,6 +118,12 @@ def remover():
 @pytest.fixture(scope="session")
 def decomposer():
     return intrinsicgan.runtime.load(None, "cpu")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    with mock.patch.dict(os.environ, GRADIO_TEMP_DIR=str(tmp_path)):
+        yield Workspace(minutes=30)
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,11 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 640}
 SMALL = photo(480, 640, seed=1)
+PASTE = """bytes => {
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File([new Uint8Array(bytes)], "image.png"));
+    window.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+}"""
 FAINT_TEXT = Path(__file__).with_name("faint_text.js").read_text()
 
 
@@ -185,6 +190,8 @@ def test_files_of_any_kind(visit, heic, tmp_path):
             )
             == 640
         )
+    me.page.evaluate(PASTE, list(encoded(SMALL[:30, :20], "PNG")))
+    assert me.sees("before").shape == (30, 20, 3)
     me.open({"name": "<img src=x>.jpg", "mimeType": "image/jpeg", "buffer": b"no"})
     expect(me.status).to_contain_text("<img src=x>.jpg: not an image")
     expect(me["download"]).to_be_disabled()

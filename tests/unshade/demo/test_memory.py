@@ -1,9 +1,7 @@
 """Counts the arrays that are alive, since a process's size swings with its allocator's slack."""
 
 import gc
-import os
 import tracemalloc
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +12,7 @@ from intrinsicgan.demo import IntrinsicTab
 from shadowgan import runtime as shadow_runtime
 from shadowgan.demo import ShadowTab
 from unshade.demo.jobs import job
-from unshade.demo.workspace import CACHED_PHOTOS, Workspace
+from unshade.demo.workspace import CACHED_PHOTOS
 
 TASKS = {
     "shadow": (ShadowTab, shadow_runtime, {}),
@@ -26,12 +24,6 @@ def bytes_in_arrays():
     gc.collect()
     arrays = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
     return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([arrays]).traces)
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    with mock.patch.dict(os.environ, GRADIO_TEMP_DIR=str(tmp_path)):
-        yield Workspace(minutes=30)
 
 
 @pytest.mark.parametrize("task", TASKS)
