@@ -80,6 +80,8 @@ def test_the_space_runs_from_its_uploaded_files_alone(hub, tmp_path):
         b"torch>=2.8,<=2.11" in files["requirements.txt"]
         and b"datasets" not in files["requirements.txt"]
     )
+    data = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("*gan/**/*.json")}
+    assert data and data <= set(files)
     for name, content in files.items():
         (tmp_path / "space" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "space" / name).write_bytes(content)

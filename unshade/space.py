@@ -7,6 +7,7 @@ import tomllib
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import HfApi
 
@@ -15,7 +16,6 @@ from unshade.errors import UnshadeError
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("unshade", "shadowgan", "intrinsicgan")
-PACKAGE_FILES = ("*.py", "weights/*", "examples/*", "web/*")
 NEWEST_TORCH = "2.11"
 """ZeroGPU takes no newer release."""
 CARD = """---
@@ -33,10 +33,9 @@ The card in each `weights` folder gives the training data and their terms.
 """
 
 
-def _training_folders() -> set[str]:
+def _training_folders(contracts: list[dict[str, Any]]) -> set[str]:
     """The names of the packages that inference may not import, from the import contracts."""
-    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
-    (inference,) = (each for each in contracts["contracts"] if each["id"] == "inference")
+    (inference,) = (each for each in contracts if each["id"] == "inference")
     return {module.rpartition(".")[2] for module in inference["forbidden_modules"]}
 
 
@@ -44,15 +43,17 @@ def stage(folder: Path) -> None:
     """Fill `folder` with what the app needs, and nothing else."""
     if not (ROOT / "app.py").exists():
         raise UnshadeError("the demo is not part of the installed package; run this in a checkout")
-    unused = _training_folders()
-    patterns = [f"{package}/**/{files}" for package in PACKAGES for files in PACKAGE_FILES]
+    tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]
+    unused = _training_folders(tools["importlinter"]["contracts"])
+    kinds = ["*.py", *tools["setuptools"]["package-data"]["*"]]
+    patterns = [f"{package}/**/{kind}" for package in PACKAGES for kind in kinds]
     for source in chain.from_iterable(map(ROOT.glob, ["app.py", "LICENSE", *patterns])):
         if unused.isdisjoint(source.relative_to(ROOT).parts):
             target = folder / source.relative_to(ROOT)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
-    # A Space installs Gradio and `spaces` itself, and trains nothing.
-    needs = (ROOT / "requirements.txt").read_text().split("\n# The demo")[0].splitlines()
+    # A Space installs Gradio and `spaces` itself.
+    needs = (ROOT / "requirements.txt").read_text().splitlines()
     pinned = [f"{line},<={NEWEST_TORCH}" if line.startswith("torch>") else line for line in needs]
     (folder / "requirements.txt").write_text("\n".join(pinned) + "\n")
     (folder / "README.md").write_text(CARD.format(gradio=version("gradio")))

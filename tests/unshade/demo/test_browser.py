@@ -166,11 +166,11 @@ def test_layers_and_repainting(visit, gate, decomposer, large, tmp_path):
         me["undo"].click()
     assert blue() == [True, False, False]
 
-    me["tolerance"].fill("1")
+    me["tolerance"].fill("0.95")
     me.choose("exclude")
     me.drag((0.5, 0.5))
     me["overlay"].check()
-    selected = decomposer.decompose(path).select((60, 150), [(200, 150)], 1)
+    selected = decomposer.decompose(path).select((60, 150), [(200, 150)], 0.95)
     assert distance(me.sees("overlay")[..., 3] > 70, selected > 0.5) < 0.02
     for _ in range(2):
         me["undo"].click()
