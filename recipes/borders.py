@@ -17,14 +17,14 @@ import torch
 from torch import nn
 
 from benchmarks import made_rooms
-from intrinsicgan import IntrinsicGAN
+from intrinsicgan.runtime import load
 from intrinsicgan.selection.merging import WEIGHTS, BorderModel, merge_rounds
 from intrinsicgan.selection.patches import Graph, find_patches, sum_by
 from unshade.photo.pixels import Pixels, as_type
 from unshade.synthesis.augment import Rng, colour_matrix, smooth_noise
 from unshade.synthesis.paint import WALL
 
-SEED, ROOMS, PAINTINGS, HIDDEN, STEPS = 1, 40, 5, 32, 3000
+SEED, ROOMS, PAINTINGS, HIDDEN, STEPS = 1, 40, 4, 32, 2000
 Room = tuple[Graph, Pixels]
 """Patches, and how many pixels of each material each holds."""
 
@@ -40,7 +40,10 @@ def as_in_life(rng: Rng, albedo: Pixels, shading: Pixels, materials: Pixels) -> 
         rng.uniform(0, 0.15) * drift + rng.uniform(0, 0.2) * drift[..., :1] * (1, 0, -1)
     )
     linear = (albedo + rng.uniform(0, 0.015)) * light  # Gloss has the colour of the light.
-    photo = as_type(made_rooms.photograph(rng, linear, rng.choice([1, 3, 6, 12])), np.float32)
+    clipped = rng.choice([2, 4, 8, 15])
+    brightness = linear.mean(2, keepdims=True)  # Highlights turn white.
+    linear += rng.random() * (brightness - 0.5 * np.percentile(brightness, 100 - clipped)).clip(0)
+    photo = as_type(made_rooms.photograph(rng, linear, clipped), np.float32)
     photo += rng.uniform(0, 0.8) * photo * (1 - photo) * (2 * photo - 1)
     photo = as_type(cv2.transform(photo, colour_matrix(rng, rng.uniform(0.8, 1.4), 0)), np.uint8)
     quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(75, 100))
@@ -48,7 +51,7 @@ def as_in_life(rng: Rng, albedo: Pixels, shading: Pixels, materials: Pixels) -> 
 
 
 def make_rooms(libraries: list[Path]) -> list[Room]:
-    model, rooms = IntrinsicGAN.from_pretrained(), []
+    model, rooms = load(None, "auto"), []
     for index in range(ROOMS):
         buffers = made_rooms.traced_room(SEED, index, libraries)
         materials = buffers["surfaces"][..., 2]
@@ -57,7 +60,7 @@ def make_rooms(libraries: list[Path]) -> list[Room]:
             albedo, shading = made_rooms.painted_room(rng, buffers)
             parts = model.decompose(
                 as_in_life(rng, albedo, shading, materials)
-                if painting > 1
+                if painting
                 else made_rooms.photograph(rng, albedo * shading)
             )
             labels, graph = find_patches(parts.albedo, parts.shading)
@@ -99,7 +102,7 @@ def main(*libraries: str) -> None:
     rng, rooms = np.random.default_rng(SEED), make_rooms([*map(Path, libraries)])
     torch.manual_seed(SEED)
     rows = [examples(rng, *room) for room in rooms]
-    for part in (rooms[::10], rooms[1::4], rooms[::2], rooms[3::4]):
+    for part in (rooms[::9], rooms[1::3], rooms[::3], rooms[2::3]):
         model = fit(np.vstack(rows))
         for patches, counts in part:
             for graph, groups in merge_rounds(patches, model, 1.5, np.zeros(len(counts))):

@@ -58,6 +58,8 @@ class Graph:
         spread = np.sqrt(np.abs(means[:, SQUARES] - means[:, ALBEDO] ** 2))
         texture = np.column_stack([*_lightness_and_hue(spread), means[:, GRAIN]])[self.pairs]
         gap = means[self.pairs[0]] - means[self.pairs[1]]
+        photo = (means[:, ALBEDO] + means[:, SHADING])[self.pairs]
+        hues = photo[..., 1:] / (_lightness_and_hue(photo)[1][..., None] + 0.05)
         cues = [
             area.min(0) / 1000,
             area.max(0) / 1000,
@@ -66,6 +68,9 @@ class Graph:
             *_lightness_and_hue(gap[:, SHADING]),
             *_lightness_and_hue(gap[:, ALBEDO] + gap[:, SHADING]),
             np.linalg.norm(gap[:, MIX], axis=1) / 4,
+            # Sunlight that burns out takes a paint's saturation, but not its hue.
+            np.linalg.norm(hues[0] - hues[1], axis=1),
+            np.exp(np.sort(photo[..., 0], axis=0)).T,
             texture.min(0),
             texture.max(0),
             self.borders[:, 1:] / length[:, None],
@@ -117,7 +122,9 @@ def find_patches(
     phases = regions[:, 1:][:, ALBEDO] / area @ WAVES
     regions = np.hstack([regions, area * np.cos(phases), area * np.sin(phases)])
 
-    along, pairs, borders = cv2.merge([ones, *steps, *shared]), [], []
+    # A mean step hides the stretches of a border that have none.
+    gaps = np.exp(-20 * (steps[2] + steps[3]))
+    along, pairs, borders = cv2.merge([ones, *steps, *shared, gaps]), [], []
     for here, there in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
         apart = labels[here] != labels[there]
         pairs.append([labels[here][apart], labels[there][apart]])

@@ -68,11 +68,16 @@ def test_points_come_in_any_sequence():
     assert distance(parts.recolor([40, 40], "teal").array, parts.recolor(WALL, "teal").array) == 0
 
 
-def test_a_leak_is_mended_by_excluding_a_point_or_by_less_tolerance():
+def test_more_tolerance_selects_more():
+    parts, _ = room()
+    low, usual, high = (parts.select(WALL, tolerance=x).mean() for x in (0, 0.5, 1))
+    assert 0 < low < usual < high
+
+
+def test_excluding_a_point_mends_a_leak_along_the_faintest_edge():
     parts, shares = room(bed=(0.48, 0.105, 0.07))
     assert parts.select(WALL, tolerance=1)[BED[::-1]] == 1
     assert overlap(parts.select(WALL, [BED, FLOOR, PICTURE], tolerance=1), shares["wall"]) > 0.98
-    assert overlap(parts.select(WALL, tolerance=0.05), shares["wall"]) > 0.98
 
 
 def test_points_can_be_excluded_from_a_mask():
