@@ -5,22 +5,22 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from shadowgan.field import DEPTHS
 from shadowgan.page.ground import FLOOR, find_ground, looks_printed
 from shadowgan.page.maps import grey, halve, resize, thrice
 from shadowgan.page.paper import find_layout
 from shadowgan.page.tone import Tones, find_tones
-from unshade.photo.bands import in_bands
+from unshade.photo.bands import Tile, in_bands, in_tiles
 from unshade.photo.pixels import Photo, Pixels, as_rgb, as_type, white
 
 SIDE = 768
 """The long side of the fine maps. Coarse maps are half that."""
-DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
 
 
 def _grain(pixels: Pixels, paper: Pixels) -> float:
     """The standard deviation of the noise in full-size pixels, sampled under a small mask."""
     rows, columns = (
-        (at[::7] * (full / side)).astype(int)
+        (at[::19] * (full / side)).astype(int)
         for at, full, side in zip(np.nonzero(paper), pixels.shape, paper.shape, strict=False)
     )
     here, there = (as_type(pixels[rows, at], np.float32).mean(1) for at in (columns, columns - 2))
@@ -28,34 +28,47 @@ def _grain(pixels: Pixels, paper: Pixels) -> float:
     return max(float(np.percentile(np.abs(here - there), 35)) / 0.64, 1 / 255)
 
 
-def _develop(source: Pixels, tones: Tones, strength: float, mask: Pixels | None) -> Pixels:
-    result, top = np.empty_like(source), white(source.dtype)
+def _develop(source: Pixels, tones: Tones) -> Pixels:
+    """Apply the tones at full size. Rows with no noise or no colour skip those terms."""
+    result, top, depth = np.empty_like(source), white(source.dtype), DEPTHS[source.dtype.name]
     in_colour = source.shape[2] == 3
     sigma = max(0.7, max(source.shape) / 2700)
     reach = round(2 * sigma)
 
-    def work(rows: slice, colour: Pixels, sharp: Pixels, soft: Pixels, tone: Pixels) -> None:
+    def work(tile: Tile, sharp: Pixels, tone: Pixels, *more: Pixels) -> None:
+        rows = tile[0]
         start = max(rows.start - reach, 0)
-        wider, own = (
-            source[start : rows.stop + reach],
-            np.s_[rows.start - start : rows.stop - start],
-        )
+        wider, own = source[start : rows.stop + reach], slice(rows.start - start, rows.stop - start)
         luma = (grey(wider) if in_colour else wider).astype(np.float32)
         cv2.accumulateProduct(sharp, luma[own], tone)
-        cv2.accumulateProduct(soft, cv2.GaussianBlur(luma, (2 * reach + 1,) * 2, sigma)[own], tone)
-        colour *= source[rows]
-        tone = thrice(tone) if in_colour else tone
-        cv2.add(colour, tone, result[rows], dtype=DEPTHS[source.dtype.name])
-        if top == 1:
-            np.clip(result[rows], 0, 1, out=result[rows])
-        if strength < 1 or mask is not None:
-            share = np.float32(strength) * (1 if mask is None else as_type(mask[rows], np.float32))
-            blend = share * result[rows] + (1 - share) * source[rows]
-            result[rows] = blend if top == 1 else np.rint(blend)
+        if more:
+            blurred = cv2.GaussianBlur(luma, (2 * reach + 1,) * 2, sigma)
+            cv2.accumulateProduct(more[0], blurred[own], tone)
+        if len(more) == 2:
+            colour = np.multiply(more[1], source[rows], out=more[1])
+            cv2.add(colour, thrice(tone) if in_colour else tone, result[rows], dtype=depth)
+        else:
+            tone = cv2.addWeighted(tone, 1, tone, 0, 0, dtype=depth)  # Rounds and saturates.
+            result[rows] = thrice(tone) if in_colour else np.atleast_3d(tone)
 
     colour = tones.colour if in_colour else tones.colour[..., 0]
-    in_bands(source.shape, (colour, tones.sharp, tones.soft, top * tones.base), work)
-    return result
+    fields = tones.sharp, top * tones.base, tones.soft, colour
+    noisy, coloured = (x.reshape(len(colour), -1).max(1, keepdims=True) > 0.01 for x in fields[2:])
+    needed = np.where(coloured, 4, 2 + noisy)
+    for count in (2, 3, 4):
+        in_tiles(source.shape, fields[:count], needed == count, work)
+    return result.clip(0, 1, out=result) if top == 1 else result
+
+
+def _limit(result: Pixels, source: Pixels, strength: float, mask: Pixels | None) -> None:
+    """Move `result` back towards `source`, in place."""
+
+    def blend(rows: slice) -> None:
+        share = np.float32(strength) * (1 if mask is None else as_type(mask[rows], np.float32))
+        mixed = share * result[rows] + (1 - share) * source[rows]
+        result[rows] = mixed if white(source.dtype) == 1 else np.rint(mixed)
+
+    in_bands(source.shape, (), blend)
 
 
 def scan(
@@ -79,5 +92,8 @@ def scan(
     layout = find_layout(np.log(ground.colour), np.log(ground.colour * ground.lift), ink)
     if layout is None or not looks_printed(ground, layout.paper):
         return None
-    tones = find_tones(small, ground, layout, _grain(photo.pixels, layout.paper))
-    return replace(photo, pixels=_develop(photo.pixels, tones, strength, mask))
+    tones = find_tones(small, ground, layout, _grain(photo.pixels, layout.paper), max(shape) / SIDE)
+    result = _develop(photo.pixels, tones)
+    if strength < 1 or mask is not None:
+        _limit(result, photo.pixels, strength, mask)
+    return replace(photo, pixels=result)

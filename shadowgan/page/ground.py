@@ -31,7 +31,7 @@ class Ground:
 
 def _letters(marks: Pixels, within: Pixels) -> tuple[Pixels, float]:
     """The size of each separate dark mark within a mask, and how deep the darkest marks are."""
-    darkest = max(1 - float(np.percentile(marks[within][::5], 0.3)), 0.1)
+    darkest = max(1 - float(np.percentile(marks[::3, ::3][within[::3, ::3]], 0.3)), 0.1)
     dark = within & (marks < 1 - darkest / 2)
     boxes = cv2.connectedComponentsWithStats(dark.view(np.uint8))[2][1:]
     return boxes[boxes[:, cv2.CC_STAT_AREA] >= 4, 2:4].max(1), darkest
@@ -64,15 +64,15 @@ def looks_printed(ground: Ground, paper: Pixels) -> bool:
 
     Walls, pavements and skies have too few marks, or a texture with marks of every depth.
     """
-    inner = resize(grow(~paper, 3).astype(np.float32), ground.marks.shape) == 0
-    if inner.mean() < 0.015:
+    inner = resize(grow(~paper, 5).astype(np.float32), ground.marks.shape) == 0
+    if inner[::3, ::3].mean() < 0.015:
         return False
     letters, darkest = _letters(ground.marks, inner)
     if len(letters) < LEAST_LETTERS:
         return False
     depth = (1 - ground.marks) / darkest
     printed = inner & (depth > 0.5)
-    between = inner & ~grow(printed, 3)
+    between = inner & grow(printed, 24) & ~grow(printed, 3)
     texture = depth[between].mean() if between.any() else 1
     halftones = (inner & (depth > 0.15)).sum() / printed.sum() - 1
-    return bool(texture * halftones < 0.2 * min(len(letters) / 50, 1) ** 2)
+    return bool(texture * halftones < 0.25 * min(len(letters) / 50, 1) ** 2)

@@ -90,10 +90,10 @@ def _main_region(regions: Regions, lit: Pixels, ink: Pixels) -> int | None:
     return int(np.argmax(np.where(marks > 0.1 * marks.max(), whiteness, -np.inf)))
 
 
-def _sort_regions(
-    regions: Regions, main: int, lit: Pixels, lift: Pixels, ink: Pixels, crisp: Pixels
+def _like_paper(
+    regions: Regions, main: int, lit: Pixels, lift: Pixels, ink: Pixels
 ) -> tuple[Pixels, Pixels]:
-    """For each region: whether it looks like more paper, and whether it is set into the page."""
+    """For each region: whether it looks like more paper, and whether paper is all round it."""
     paper = regions.labels == main
     difference = lit - fill(lit, paper, smooth=3)
     offsets = np.dstack([regions.mean(difference[..., channel]) for channel in range(3)])
@@ -102,40 +102,53 @@ def _sort_regions(
     lifted = np.abs(lifted - lifted[main]).clip(max=0.6)
     # The more that the shadow remover changed a region, the less exactly it can match.
     alike = (depth < 0.06 + 0.25 * lifted) & (tint < 0.05 + 0.1 * lifted)
-
-    outside = np.pad(~outline(paper | regions.mask(alike & (lifted > PALE))), 1, constant_values=1)
+    alike[main] = True
+    outside = np.pad(~outline(regions.mask(alike)), 1, constant_values=True)
     framed = regions.mean(grow(outside, 2)[1:-1, 1:-1]) == 0
-    border = grow(paper, 6)
-    cut = regions.mean(border & grow(crisp, 3)) > 0.7 * regions.mean(border)
-    pale = cut & (depth + lifted < PALE) & (depth + lifted > 0.06)
     # A facing page or a missed shadow has print on it, and reaches the page's border.
     printed = (regions.shares > 0.01) & (inked > 0.3 * inked[main]) & (tint < 0.06 + 0.3 * depth)
-    chosen = (alike | printed & ~framed) & ~pale
-    inset = (framed | pale & (regions.mean(outside[1:-1, 1:-1]) < 0.2)) & ~(alike & (lifted > PALE))
-    chosen[main], inset[main] = True, False
-    return chosen, inset
+    chosen = alike | printed & ~framed
+    # A dark island is a printed shape, even if the shadow remover took it for a shadow.
+    shaded = grey(lit) - lift
+    around = fill(shaded, paper | regions.mask(chosen & ~framed), smooth=2)
+    return chosen & ~(framed & (regions.mean(around - shaded) > PALE)), framed
 
 
-def _panels(
-    regions: Regions, shaded: Pixels, paper: Pixels, candidates: Pixels
-) -> tuple[Pixels, Pixels]:
-    """The mask and paint of the regions that differ from the paper by one step all round."""
-    panels, paint = np.zeros_like(paper), np.zeros_like(shaded)
-    if not candidates.any():
-        return panels, paint
+def _step(region: Pixels, paper: Pixels, shaded: Pixels, crisp: Pixels) -> Pixels | None:
+    """The step in colour from the paper to a region, if it is crisp and the same all round."""
+    if not paper.any():
+        return None
     distance, nearest = cv2.distanceTransformWithLabels(
         (~paper).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    paper_colours = shaded[paper]
-    for label in np.flatnonzero(candidates):
+    border = region & grow(~region, 1)
+    beside = border & (distance < 7) & grow(crisp, 3)
+    if beside.sum() <= 0.3 * border.sum():
+        return None
+    steps = shaded[beside] - shaded.reshape(-1, 3)[np.flatnonzero(paper)[nearest[beside] - 1]]
+    step = np.median(steps, 0)
+    steady = np.percentile(np.abs(steps - step).max(1), 60) < 0.05
+    return step if steady and step.min() < -0.05 and step.max() < 0.05 else None
+
+
+def _panels(
+    regions: Regions, chosen: Pixels, framed: Pixels, shaded: Pixels, crisp: Pixels
+) -> tuple[Pixels, Pixels]:
+    """The mask and paint of flat panels.
+
+    They are judged on the photo itself, since the shadow remover may have bleached them.
+    """
+    paper = regions.mask(chosen)
+    panels, paint = np.zeros_like(paper), np.zeros_like(shaded)
+    on_page = regions.mean(outline(paper)) > 0.8
+    for label in np.flatnonzero(on_page & (regions.shares > LEAST_FIGURE)):
         region = regions.labels == label
-        border = region & grow(~region, 1)
-        beside = border & (distance < 7)
-        if beside.sum() > 0.35 * border.sum():
-            around = shaded[beside] - paper_colours[nearest[beside] - 1]
-            step = np.median(around, 0)
-            if np.percentile(np.abs(around - step).max(1), 60) < 0.05 < np.abs(step).max():
-                panels[region], paint[region] = True, step
+        if (step := _step(region, paper & ~region, shaded, crisp)) is None:
+            continue
+        depth = -step.max()
+        coloured = np.ptp(step) > 0.06 + 0.3 * depth
+        if not chosen[label] or (depth < PALE and (framed[label] or coloured)):
+            panels[region], paint[region] = True, step
     return panels, paint
 
 
@@ -143,6 +156,8 @@ def _tint(lit: Pixels, lift: Pixels, paper: Pixels) -> Pixels:
     """H x W: how far colour strays from the paper's, past what a shadow or its removal causes."""
     shape = paper.shape
     lit, lift, paper = (x[::3, ::3].copy() for x in (lit, lift, paper))
+    if not paper.any():
+        return np.zeros(shape, np.float32)
     known, slack = paper, 0.06 + 0.1 * (grow(lift, 3) - np.percentile(lift[paper], 20)).clip(0)
     for smooth in (6, 5, 4, 3):
         difference = lit - fill(lit, known, smooth)
@@ -179,10 +194,8 @@ def find_layout(shaded: Pixels, lit: Pixels, ink: Pixels) -> Layout | None:
     regions = Regions.of(~grow(crisp | unexplained, 1))
     if (main := _main_region(regions, lit, ink)) is None:
         return None
-    chosen, inset = _sort_regions(regions, main, lit, lift, ink, crisp)
-    # The shadow remover may have bleached a panel, so these are judged on the photo itself.
-    candidates = inset & (regions.shares > LEAST_FIGURE)
-    panels, paint = _panels(regions, shaded, regions.mask(chosen & ~candidates), candidates)
+    chosen, framed = _like_paper(regions, main, lit, lift, ink)
+    panels, paint = _panels(regions, chosen, framed, shaded, crisp)
     paper = grow(regions.mask(chosen) & ~panels, 1)
     tint = _tint(lit, lift, paper)
     paper = _without_gaps(paper & (tint < 0), grey(shaded)) & (tint < 0.15)
