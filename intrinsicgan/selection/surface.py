@@ -86,4 +86,8 @@ def select_surface(
     linear = albedo * shading
     rough = _around(region, linear, 2)  # Patches can miss an edge by a few pixels.
     snapped, _ = rough.matte(rough.cover, slice(0, None), linear)
-    return _around(snapped[..., 0] > 0.5, linear, 1.2)
+    region = snapped[..., 0] > 0.5
+    for x, y in set(include) - set(exclude):
+        if not region[y, x]:  # A click selects its own spot, however little joined it.
+            region[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = True
+    return _around(region, linear, 1.2)

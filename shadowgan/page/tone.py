@@ -95,9 +95,8 @@ def find_tones(small: Pixels, ground: Ground, layout: Layout, grain: float, zoom
     span = (0.8 + 0.05 * min(zoom, 6)) * (depth - (1 - knee))
     contrast = plain / np.maximum(span, 1 / MOST_CONTRAST)
     halo = 0.98 - blur(ground.marks, 1)
-    halo = np.minimum(halo, resize(2.4 * depth, fine) - 2.5 * halo).clip(
-        0
-    )  # None inside bold type.
+    # It fades again inside bold type, which would otherwise turn grey.
+    halo = np.minimum(halo, resize(2.4 * depth, fine) - 2.5 * halo).clip(0)
     base = resize(plain - contrast * knee, fine) + resize(CRISPNESS * contrast, fine) * halo
 
     exact = resize(inner.astype(np.float32), fine) > 0.5
