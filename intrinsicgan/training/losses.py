@@ -8,8 +8,8 @@ from unshade.photo.color import to_linear
 from unshade.training.outline import measure_outline
 from unshade.training.recipe import Losses
 
-DEEPEST_SHADE = 1.4
-"""How far log shading may fall below its mean, outside a photo's mask, at no cost."""
+KEPT_CONTRAST = 0.68
+"""The share of a real photo's contrast, away from cast shadows, that its albedo should keep."""
 
 
 def estimates(log_shading: Tensor, batch: Sample[Tensor]) -> list[Tensor]:
@@ -43,19 +43,39 @@ def paper_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
     }
 
 
-def mask_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
-    """What a shadow mask says: albedo has no step at its outline, and what is outside it is lit."""
+def outline_losses(albedo: Tensor, batch: Sample[Tensor]) -> Losses:
+    """What a shadow mask says: that albedo has no step at its outline."""
     outline = measure_outline(batch.image, albedo, batch.regions)
     # A step that the shadow-free twin has too is the edge of a thing.
     in_twin = measure_outline(batch.image, batch.image.roll(1, 0), batch.regions).distance
     weight = outline.weight * (-2 * batch.twin * in_twin.square()).exp()
-    # Without this, real photos would teach only that dark means shade, and black things would pale.
-    light, lit = log_shading.mean(1, keepdim=True), batch.regions[:, 1:2]
-    too_dark = (_per_image(light.detach(), lit) - DEEPEST_SHADE - light).clamp(min=0)
     return {
-        "outline step": 0.25 * (weight * outline.step).mean(),
+        "outline step": 0.2 * (weight * outline.step).mean(),
         "outline rim": 0.3 * (weight * outline.rim).mean(),
-        "dark things": 0.06 * (lit * too_dark).mean(),
+    }
+
+
+def lit_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
+    """Where a real photo has no cast shadow, albedo keeps its contrast, colours and level.
+
+    Twins and outlines alone are content with a flat albedo, and drift to one.
+    """
+    lit = batch.regions[:, 1:2]
+    area = lit.mean((2, 3), keepdim=True)
+    counts = (area > 0.1).float()
+
+    def centred(x: Tensor) -> Tensor:
+        return x - (x * lit).mean((2, 3), keepdim=True) / (area + 1e-4)
+
+    ours, photo = (centred((x.mean(1, True) + 0.03).log()) for x in (albedo, batch.image))
+    lost = _per_image((photo - ours) * photo, lit) / (_per_image(photo.square(), lit) + 1e-3)
+    # Only the batch's mean is held: one photo may be all paint, and another all relief.
+    excess = (counts * (lost - (1 - KEPT_CONTRAST))).mean().clamp(min=0)
+    tint = (_per_image(centred(_hue(batch.power * log_shading)).square(), lit) + 1e-4).sqrt()
+    return {
+        "lit contrast": 0.5 * excess,
+        "lit colour": (counts * tint).mean(),
+        "lit level": 0.15 * (counts * _per_image(albedo - batch.image, lit).abs()).mean(),
     }
 
 
@@ -92,5 +112,6 @@ def default_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
         "gradient": 0.7 * torch.stack(gradient).sum(),
         "level": 0.5 * level,
         "twins": 2.5 * apart(albedo - twin),
-        **mask_losses(albedo, log_shading, batch),
+        **outline_losses(albedo, batch),
+        **lit_losses(albedo, log_shading, batch),
     }

@@ -22,7 +22,7 @@ from unshade.training.recipe import BackboneRecipe, Losses, Recipe, fake_and_rea
 Batch = Sample[Tensor]
 MADE_TWINS = 0.25
 """The share of shadow pairs that give way to a picture under a made-up shadow."""
-PAGES = 0.12
+PAGES = 0.16
 """The share of renders that give way to a printed page."""
 PATCH = 64
 """The side of the patch that the default preset's discriminators judge, so as to cost little."""

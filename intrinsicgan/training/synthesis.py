@@ -28,8 +28,8 @@ from unshade.synthesis.views import random_crop, softened
 
 Array = TypeVar("Array")
 GAMMA = 1 / 2.2
-WHITE_PAPER = (0.89, 0.94)
-"""In sRGB. Office paper reflects about four fifths of the light."""
+WHITE_PAPER = (0.9, 0.95)
+"""In sRGB. Office paper reflects over four fifths of the light."""
 
 
 class Sample(NamedTuple, Generic[Array]):
@@ -41,7 +41,7 @@ class Sample(NamedTuple, Generic[Array]):
     known: Array
     """One plane: 1 where `albedo` and `shading` hold."""
     regions: Array
-    """For a photo with a shadow mask: its inside, its outside and the band between, as channels."""
+    """Of a real photo, as channels: where it is known to be in cast shadow, lit, and between."""
     power: Array
     """One value: the power to which the two layers have been raised."""
     twin: Array
@@ -79,11 +79,11 @@ def _photographed(
     return sample(image, cv2.pow(albedo, power), cv2.pow(shading, power), known, power)
 
 
-def _shadow(rng: Rng, side: int) -> Pixels:
+def _shadow(rng: Rng, side: int, tinted: float = 0.3) -> Pixels:
     """The linear light left by something out of frame, which sometimes hides nearly all of it."""
     matte = dappled_matte(rng, side) if rng.random() < 0.2 else random_matte(rng, side, 0.05)
     left = light_left(rng, 1 - matte if rng.random() < 0.3 else matte, rng.random() < 0.4)
-    return left * _cast(rng, 1 - left[..., 1], 0.2) if rng.random() < 0.3 else left
+    return left * _cast(rng, 1 - left[..., 1], 0.23) if rng.random() < tinted else left
 
 
 def _cast(rng: Rng, matte: Pixels, deviation: float) -> Pixels:
@@ -100,7 +100,7 @@ def from_page(rng: Rng, side: int, picture: Texture) -> Sample:
     albedo = to_linear(random_page(rng, side, picture, paper=paper).clip(0.06, 0.97))
     shading = drifting_light(rng, side, rng.uniform(0, 0.35), rng.uniform(0, 0.05))
     shading = scale_channels(shading, tint(rng, 0.06))
-    shading = shading * _shadow(rng, side) if rng.random() < 0.8 else shading
+    shading = shading * _shadow(rng, side, tinted=0.7) if rng.random() < 0.8 else shading
     # Rolling off a sheet of paper would put its print in the shading.
     return _photographed(rng, albedo, shading, np.ones((side, side), np.float32), GAMMA, rolled=0)
 
@@ -190,15 +190,20 @@ def paper_patch(rng: Rng, truth: Truth, side: int) -> Sample:
     return sample(encode(albedo * shading, np.float32), albedo, shading, known > 0.99, 1.0)
 
 
-def _unlabelled(rng: Rng, *photos: Pixels) -> list[Sample]:
-    """Photos of one scene, with one change of colour. Each later one is the first's twin."""
+def _unlabelled(rng: Rng, free: Pixels | None, shadowed: Pixels) -> list[Sample]:
+    """A shadow-free photo, if there is one, and then its shadowed twin, in new colours."""
     matrix = colour_matrix(rng, rng.uniform(0.8, 1.3), rng.choice([0.05, 0.05, 0.8]))
     matrix = matrix * tint(rng, 0.04) * np.float32(rng.uniform(0.75, 1.25))
-    nothing = np.zeros_like(photos[0])
-    return [
-        sample(cv2.transform(x, matrix).clip(0, 1), nothing, nothing, nothing[..., 0], GAMMA, i > 0)
-        for i, x in enumerate(photos)
-    ]
+    nothing = np.zeros_like(shadowed)
+
+    def made(photo: Pixels, twin: bool) -> Sample:
+        photo = cv2.transform(photo, matrix).clip(0, 1)
+        return sample(photo, nothing, nothing, nothing[..., 0], GAMMA, twin)
+
+    if free is None:
+        return [made(shadowed, False)]
+    all_lit = outline_regions(nothing[..., 0])
+    return [made(free, False)._replace(regions=all_lit), made(shadowed, True)]
 
 
 def made_twins(rng: Rng, picture: Pixels, side: int) -> list[Sample]:
@@ -215,13 +220,11 @@ def from_photo(rng: Rng, example: Example, side: int) -> list[Sample]:
     roles = [role for role in ("image", "target", "mask") if role in example.files]
     views = random_view(rng, [example[role] for role in roles], side, 0.4, turned=0.1)
     view = dict(zip(roles, views, strict=True))
-    photos = [view[role] for role in ("target", "image") if role in view]
-    if len(photos) == 2 and rng.random() < 0.3:  # The same shadow, in another colour.
-        free, shadowed = (cv2.blur(x[..., 1], (3, 3)) + 0.03 for x in photos)
-        photos[1] = photos[1] * _cast(rng, (1 - shadowed / free).clip(0, 1), 0.12)
-    samples = _unlabelled(rng, *photos)
-    if "mask" not in view:
-        return samples
-    regions = outline_regions(view["mask"][..., 0])
-    lit = regions * np.array([0, 1, 0], np.float32)  # The shadow-free twin has no outline.
-    return [*(x._replace(regions=lit) for x in samples[:-1]), samples[-1]._replace(regions=regions)]
+    free, shadowed = view.get("target"), view["image"]
+    if free is not None and rng.random() < 0.3:  # The same shadow, in another colour.
+        lit, shaded = (cv2.blur(x[..., 1], (3, 3)) + 0.03 for x in (free, shadowed))
+        shadowed = shadowed * _cast(rng, (1 - shaded / lit).clip(0, 1), 0.12)
+    samples = _unlabelled(rng, free, shadowed)
+    if "mask" in view:
+        samples[-1] = samples[-1]._replace(regions=outline_regions(view["mask"][..., 0]))
+    return samples

@@ -45,7 +45,8 @@ def test_the_papers_losses():
 def test_the_default_losses_forgive_scale_but_for_the_albedos_level():
     found = losses.default_losses(flat(2).log(), white(flat(0.8), flat(1.25)))
     expected = {"data": 2 * FLOOR, "gradient": 0.7 * 2 * FLOOR, "colour": 3 * FLOOR}
-    expected |= dict.fromkeys(("twins", "outline step", "outline rim", "dark things"), 0)
+    expected |= dict.fromkeys(("twins", "outline step", "outline rim"), 0)
+    expected |= dict.fromkeys(("lit contrast", "lit colour", "lit level"), 0)
     assert values(found) == pytest.approx(expected | {"level": 0.15 / 1.01}, rel=1e-3)
 
 
@@ -82,30 +83,39 @@ def halves(left, right=0.8):
     return image
 
 
-def mask_terms(albedo, twin, shading=1):
+def outline_terms(albedo, twin):
     """For a photo whose left half is a masked shadow, after its twin."""
     regions = torch.from_numpy(outline_regions(halves(1.0, 0)[0, 0].numpy())).permute(2, 0, 1)
     batch = white(None, None, (0, 0), (0, 1))._replace(
         image=torch.cat([twin, halves(0.3)]), regions=torch.stack([0 * regions, regions])
     )
-    return values(losses.mask_losses(albedo, (shading * flat(1, 1, side=32)).log(), batch))
+    return values(losses.outline_losses(albedo, batch))
 
 
 def test_a_step_in_albedo_across_a_masks_outline_costs_unless_the_twin_has_it_too():
     def cost(left, twin=0.8):
-        return mask_terms(halves(left).repeat(2, 1, 1, 1), halves(twin))["outline step"]
+        return outline_terms(halves(left).repeat(2, 1, 1, 1), halves(twin))["outline step"]
 
     assert cost([0.7, 0.8, 0.9]) > cost(0.72) > 10 * cost(0.8)
     assert cost(0.2, twin=0.2) < cost(0.2) / 100
 
 
-def test_deep_shade_costs_only_outside_the_mask():
-    def cost(columns, light):
-        shading = flat(1, side=32)
-        shading[..., columns] = light
-        return mask_terms(flat(1, 1, side=32), halves(0.8), shading)["dark things"]
+def test_where_a_photo_is_lit_its_albedo_may_not_go_flat_grey_or_dark():
+    photo = halves([0.4, 0.2, 0.1])
 
-    assert cost(slice(0, 16), 0.01) == cost(slice(24, 26), 0.3) == 0 < cost(slice(24, 26), 0.01)
+    def terms(albedo, lit=1):
+        regions = flat(0, side=32)
+        regions[:, 1] = lit
+        batch = white(None, None)._replace(image=photo, regions=regions)
+        return values(losses.lit_losses(albedo, (photo / albedo).log(), batch))
+
+    assert terms(photo) == pytest.approx({"lit contrast": 0, "lit colour": FLOOR, "lit level": 0})
+    even = terms(halves([1.2, 0.8, 0.4]))["lit contrast"]
+    assert even == pytest.approx(0.5 * losses.KEPT_CONTRAST, rel=0.01)
+    assert terms(photo**0.8)["lit contrast"] == 0
+    assert terms(photo.mean(1, keepdim=True).expand_as(photo))["lit colour"] > 20 * FLOOR
+    assert terms(photo - 0.05)["lit level"] == pytest.approx(0.15 * 0.05 / 1.01, rel=1e-3)
+    assert not any(terms(flat(0.2, side=32), lit=0).values())
 
 
 def test_the_adversarial_losses():
