@@ -1,6 +1,7 @@
 """Two-fold cross-validation, as the paper reports it."""
 
 import argparse
+from collections.abc import Sequence
 
 from accelerate import PartialState
 
@@ -14,6 +15,7 @@ from unshade.data.sources import DataSource
 from unshade.errors import TrainingError
 from unshade.evaluation.report import Report
 from unshade.training.launch import cache_folder, check_output, launch, output_folder
+from unshade.training.options import Change
 
 
 def _fold_options(args: argparse.Namespace, fold: int) -> argparse.Namespace:
@@ -34,11 +36,11 @@ def _fold_options(args: argparse.Namespace, fold: int) -> argparse.Namespace:
     return argparse.Namespace(**vars(args) | changes)
 
 
-def cross_validate(args: argparse.Namespace) -> None:
+def cross_validate(args: argparse.Namespace, changes: Sequence[Change]) -> None:
     """Each half trains in full, with nothing held out, and is scored on the other half."""
     report = Report()
     for fold in [_fold_options(args, number) for number in (1, 2)]:
-        launch(IntrinsicTask, PRESETS, fold)
+        launch(IntrinsicTask, PRESETS, fold, changes)
         if PartialState().is_main_process:
             model = IntrinsicGAN.from_pretrained(fold.output, device=PartialState().device)
             for method, scores in score_source(model, fold.data[0]).means().items():

@@ -8,8 +8,8 @@ from unshade.photo.color import to_linear
 from unshade.training.outline import measure_outline
 from unshade.training.recipe import Losses
 
-KEPT_CONTRAST = 0.68
-"""The share of a real photo's contrast, away from cast shadows, that its albedo should keep."""
+KEPT_CONTRAST = 0.45
+"""The least share of real photos' contrast, away from cast shadows, that albedo should keep."""
 
 
 def estimates(log_shading: Tensor, batch: Sample[Tensor]) -> list[Tensor]:
@@ -55,8 +55,8 @@ def outline_losses(albedo: Tensor, batch: Sample[Tensor]) -> Losses:
     }
 
 
-def lit_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
-    """Where a real photo has no cast shadow, albedo keeps its contrast, colours and level.
+def lit_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor], kept: float) -> Losses:
+    """Where a real photo has no cast shadow, albedo keeps its colours, level and some contrast.
 
     Twins and outlines alone are content with a flat albedo, and drift to one.
     """
@@ -70,7 +70,7 @@ def lit_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor]) -> Lo
     ours, photo = (centred((x.mean(1, True) + 0.03).log()) for x in (albedo, batch.image))
     lost = _per_image((photo - ours) * photo, lit) / (_per_image(photo.square(), lit) + 1e-3)
     # Only the batch's mean is held: one photo may be all paint, and another all relief.
-    excess = (counts * (lost - (1 - KEPT_CONTRAST))).mean().clamp(min=0)
+    excess = (counts * (lost - (1 - kept))).mean().clamp(min=0)
     tint = (_per_image(centred(_hue(batch.power * log_shading)).square(), lit) + 1e-4).sqrt()
     return {
         "lit contrast": 0.5 * excess,
@@ -79,7 +79,9 @@ def lit_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor]) -> Lo
     }
 
 
-def default_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
+def default_losses(
+    log_shading: Tensor, batch: Sample[Tensor], kept_contrast: float = KEPT_CONTRAST
+) -> Losses:
     """The same two after each layer's best scale, with a weaker pull to albedo's absolute level."""
     batch = Sample(*(x.contiguous() for x in batch))
     known, layers = batch.known, estimates(log_shading, batch)
@@ -113,5 +115,5 @@ def default_losses(log_shading: Tensor, batch: Sample[Tensor]) -> Losses:
         "level": 0.5 * level,
         "twins": 2.5 * apart(albedo - twin),
         **outline_losses(albedo, batch),
-        **lit_losses(albedo, log_shading, batch),
+        **lit_losses(albedo, log_shading, batch, kept_contrast),
     }

@@ -2,8 +2,8 @@
 
 import argparse
 
-from unshade.cli.arguments import needs_extra
-from unshade.training.options import add_run_options
+from unshade.cli.arguments import needs_extra, number
+from unshade.training.options import Change, add_run_options
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +12,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--cross-validate",
         choices=("scene", "image"),
         help="train and score both folds of the first source, split this way",
+    )
+    parser.add_argument(
+        "--kept-contrast",
+        type=number(float, 0, 1),
+        metavar="SHARE",
+        help="the least of real photos' contrast that their albedo keeps",
     )
     parser.set_defaults(run=train)
 
@@ -23,7 +29,9 @@ def train(args: argparse.Namespace) -> None:
         from intrinsicgan.training.task import IntrinsicTask
         from unshade.training.launch import launch
 
+    kept = args.kept_contrast
+    changes = [] if kept is None else [Change("--kept-contrast", "kept_contrast", kept)]
     if args.cross_validate:
-        cross_validate(args)
+        cross_validate(args, changes)
     else:
-        launch(IntrinsicTask, PRESETS, args)
+        launch(IntrinsicTask, PRESETS, args, changes)

@@ -13,7 +13,7 @@ from intrinsicgan.networks.discriminator import Discriminators
 from intrinsicgan.networks.layers import ShadingMaps
 from intrinsicgan.outputs import LAYERS
 from intrinsicgan.training import synthesis
-from intrinsicgan.training.losses import default_losses, estimates, paper_losses
+from intrinsicgan.training.losses import KEPT_CONTRAST, default_losses, estimates, paper_losses
 from intrinsicgan.training.synthesis import Sample
 from intrinsicgan.training.task import LABELLED, PICTURES, SHADOWED, IntrinsicTask, truth_of
 from unshade.synthesis.augment import Rng
@@ -62,6 +62,8 @@ class IntrinsicRecipe(Recipe[IntrinsicTask, ShadingMaps, Batch]):
 class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
     kinds = (*LABELLED, *PICTURES, *SHADOWED)
 
+    kept_contrast: float = KEPT_CONTRAST
+
     def build_model(self) -> IntrinsicGAN:
         return IntrinsicGAN(self.preset, encoder=self.encoder)
 
@@ -88,7 +90,7 @@ class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
         return [sample._replace(patch=place) for sample, place in zip(batch, places, strict=True)]
 
     def losses(self, maps: ShadingMaps, batch: Batch, frozen: nn.ModuleDict) -> Losses:
-        return default_losses(maps.log_shading, batch)
+        return default_losses(maps.log_shading, batch, self.kept_contrast)
 
     def judged(self, maps: ShadingMaps, batch: Batch) -> list[Tensor]:
         return [patches(layer, batch.patch) for layer in super().judged(maps, batch)]

@@ -107,11 +107,11 @@ def test_where_a_photo_is_lit_its_albedo_may_not_go_flat_grey_or_dark():
         regions = flat(0, side=32)
         regions[:, 1] = lit
         batch = white(None, None)._replace(image=photo, regions=regions)
-        return values(losses.lit_losses(albedo, (photo / albedo).log(), batch))
+        return values(losses.lit_losses(albedo, (photo / albedo).log(), batch, 0.6))
 
     assert terms(photo) == pytest.approx({"lit contrast": 0, "lit colour": FLOOR, "lit level": 0})
     even = terms(halves([1.2, 0.8, 0.4]))["lit contrast"]
-    assert even == pytest.approx(0.5 * losses.KEPT_CONTRAST, rel=0.01)
+    assert even == pytest.approx(0.5 * 0.6, rel=0.01)
     assert terms(photo**0.8)["lit contrast"] == 0
     assert terms(photo.mean(1, keepdim=True).expand_as(photo))["lit colour"] > 20 * FLOOR
     assert terms(photo - 0.05)["lit level"] == pytest.approx(0.15 * 0.05 / 1.01, rel=1e-3)
