@@ -49,9 +49,10 @@ class IntrinsicTask(Task):
     default_source = "sintel"
     source_keys = data.KEYS
     limits = (
-        "Strong pools of light leave a paler patch in the albedo. Paintings leave a trace in the "
-        "shading, and black metal can pass for shade. Coloured light mostly stays in the albedo, "
-        "so a tinted shadow leaves its tint there. Gloss, glass, lamps and sky have no true "
+        "Strong pools of light leave a paler patch in the albedo. A deep or strongly coloured "
+        "shadow leaves a tint there, such as green on a page under a phone. Paintings leave a "
+        "trace in the shading, and black metal can pass for shade. The shading is softer than the "
+        "photo, so fine relief stays in the albedo. Gloss, glass, lamps and sky have no true "
         "albedo. Noise in dark areas shows."
     )
 
