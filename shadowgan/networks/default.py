@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from shadowgan.networks.finish import drop_faint, finish
 from shadowgan.networks.hint import HintEncoder
 from shadowgan.networks.matching import REACHES, SurfaceMatching, edge_steps
 from shadowgan.networks.refiner import FACTORS, Refiner
@@ -87,11 +88,13 @@ class LightFieldNetwork(nn.Module):
     def predict(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Scale, offset and matte, for the same inputs as `forward`."""
         maps = self(image, hint)
-        return maps.scale, maps.offset, maps.matte
+        gain = maps.scale, maps.offset
+        return *(drop_faint(image, *gain) if self.finish else gain), maps.matte
 
     def refine(self, fine: Tensor, small: Tensor, *gain: Tensor) -> tuple[Tensor, ...]:
         """From the scale and offset for `small` to the maps of a `Gain` for `fine`."""
-        return self.refiner(fine, small, *gain)
+        refined = self.refiner(fine, small, *gain)
+        return finish(fine, small, gain, refined) if self.finish else refined
 
     def forward(self, image: Tensor, hint: Tensor | None = None) -> ShadowMaps:
         """Maps for N x 3 x H x W sRGB. `hint` is N x 1 x H x W, and 1 on shadows."""
