@@ -44,7 +44,7 @@ class Remover(Predictor):
         if not self.takes_hints:
             raise UnshadeError("this model was not trained to take a hint")
         # A thin stroke on a large photo covers little of any pixel of the small copy.
-        return np.minimum(4 * shrink_pixels(read_mask(hint, photo), size), 1)
+        return np.minimum(4 * shrink_pixels(read_mask(hint, photo, "hint"), size), 1)
 
     def remove(
         self,

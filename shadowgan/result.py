@@ -14,7 +14,7 @@ from unshade.errors import UnshadeError
 from unshade.photo.bands import resize_field
 from unshade.photo.edited import EditedPhoto
 from unshade.photo.pixels import Photo, Pixels, as_type
-from unshade.photo.write import write_photo
+from unshade.photo.write import write_linear, write_photo
 
 LEAST_SHADOW = 0.001
 """The share of the frame that the matte must mark for a shadow to count as found."""
@@ -64,5 +64,8 @@ class Removal(EditedPhoto):
         return resize_field(self._small_matte, self.photo.pixels.shape)[..., 0].clip(0, 1)
 
     def save_matte(self, path: str | os.PathLike[str]) -> Path:
+        """Write the matte as a grey picture, in the format that the name asks for."""
+        if Path(path).suffix.lower() == ".exr":  # Coverage is linear already.
+            return write_linear(Photo(self.matte[..., None], inputs=self.photo.files), Path(path))
         matte = resize_field(as_type(self._small_matte, np.uint8), self.photo.pixels.shape)
         return write_photo(Photo(matte, inputs=self.photo.files), path)

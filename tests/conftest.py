@@ -41,7 +41,7 @@ def private_caches(tmp_path_factory):
 
 @pytest.fixture
 def heic():
-    """Encodes HEIC, which the product's own library only decodes."""
+    """Encodes HEIC, with an EXIF orientation."""
     import io
 
     import pillow_heif

@@ -1,11 +1,16 @@
 """What every model promises, in both presets."""
 
+import copy
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
+from huggingface_hub.errors import HTTPError
 from made import ROOT, paving, photo
 from safetensors.torch import load_file, save_file
 
@@ -63,14 +68,17 @@ def test_saving_and_loading_change_nothing(model, tmp_path, capsys):
     assert capsys.readouterr().out == ""
 
 
+@pytest.mark.slow
 def test_onnx_matches_at_any_size(model, tmp_path):
     export_onnx(model, tmp_path / "model.onnx")
     assert str(ROOT).encode() not in (tmp_path / "model.onnx").read_bytes()
+    nodes = onnx.load(tmp_path / "model.onnx").graph.node
+    assert not any(each.i for node in nodes for each in node.attribute if each.name == "antialias")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for size in [(1, 1), (47, 301), (900, 650)]:
         image = to_tensor(photo(*size).reshape(*size, 3)).contiguous()
         for ours, theirs in zip(
-            forward(model, image), session.run(None, {"image": image.numpy()}), strict=True
+            model.outputs(image), session.run(None, {"image": image.numpy()}), strict=True
         ):
             assert np.abs(ours.detach().numpy() - theirs).max() < 1e-3
 
@@ -97,6 +105,11 @@ DAMAGE = {
     "unknown keys: colour": lambda folder: edit_config(folder, colour=1),
     "unknown keys: size": lambda folder: edit_config(folder, size=None),
     "timm model": lambda folder: edit_config(folder, encoder="hf-hub:someone/something"),
+    "multiple of 4 from 4 to 4096, not 0": lambda folder: edit_config(folder, size=0),
+    "not 250": lambda folder: edit_config(folder, size=250),
+    "not '256'": lambda folder: edit_config(folder, size="256"),
+    "not 1000000": lambda folder: edit_config(folder, size=10**6),
+    "not UTF-8": lambda folder: (folder / "README.md").write_bytes("café".encode("cp1252")),
     "do not fit": lambda folder: edit_config(folder, width=8),
     "weights do not fit": lambda folder: edit_weights(folder, lambda name, x: (f"other.{name}", x)),
     "NaN": lambda folder: edit_weights(folder, lambda name, x: (name, x * np.nan)),
@@ -114,22 +127,84 @@ def test_loading_is_strict(tmp_path, cause):
         ShadowGAN.from_pretrained(tmp_path)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_an_older_model_gives_the_pictures_it_gave(shadow, tmp_path, monkeypatch, version):
     shadow.save_pretrained(tmp_path)
-    later = ("network.surfaces.", "network.backbone.context.")[version - 1 :]
+    later = ("network.surfaces.", "network.backbone.context.", "network.hint.")[version - 1 :]
     tensors = load_file(tmp_path / "model.safetensors")
     save_file({k: x for k, x in tensors.items() if not k.startswith(later)}, tmp_path / "old")
     (tmp_path / "old").replace(tmp_path / "model.safetensors")
     with pytest.raises(ModelError, match="do not fit"):
         ShadowGAN.from_pretrained(tmp_path)
-    edit_config(tmp_path, format_version=version)
-    shaded = paving(96, 128)[1]
+    edit_config(tmp_path, format_version=version, finish=None)
+    shaded = paving(300, 400)[1]
     opened = ShadowGAN.from_pretrained(tmp_path).remove(shaded).array
-    monkeypatch.setattr(shadow.network.backbone.context, "forward", lambda x, _: x)
+    monkeypatch.setattr(shadow.network, "finish", False)
+    if version <= 2:
+        monkeypatch.setattr(shadow.network.backbone.context, "forward", lambda x, _: x)
     if version == 1:
         monkeypatch.setattr(shadow.network.surfaces, "forward", lambda *_: 0)
     assert np.array_equal(opened, shadow.remove(shaded).array)
+
+
+@pytest.mark.parametrize("base", [ShadowGAN, IntrinsicGAN])
+def test_a_subclass_loads_and_saves(base, tmp_path):
+    class Mine(base):
+        def __init__(self, note="mine", **config):
+            super().__init__(**config)
+            self.note = note
+
+    Mine.from_pretrained().save_pretrained(tmp_path / "bundled")
+    Mine(preset="paper", width=2).save_pretrained(tmp_path / "new")
+    assert Mine.from_pretrained(tmp_path / "bundled").note == "mine"
+    assert base.from_pretrained(tmp_path / "new").config["width"] == 2
+
+
+def test_a_model_in_training_stays_in_training(model):
+    training = copy.deepcopy(model).train()
+    next(training.network.children()).eval()
+    modes = [layer.training for layer in training.modules()]
+    ours, theirs = (result(each, photo()) for each in (training, model))
+    assert ours._repr_png_() == theirs._repr_png_()
+    assert [layer.training for layer in training.modules()] == modes
+
+
+def test_calls_on_mps_go_one_at_a_time(monkeypatch):
+    model, inside, seen = ShadowGAN("paper", 32, width=2).eval(), [], []
+
+    def enter(*_):
+        inside.append(1)
+        time.sleep(0.02)
+        seen.append(len(inside))
+        inside.pop()
+
+    model.network.register_forward_pre_hook(enter)
+    monkeypatch.setattr(ShadowGAN, "device", torch.device("mps"))
+    monkeypatch.setattr(torch.Tensor, "to", lambda tensor, device: tensor)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(model.remove, [photo()] * 4))
+    assert seen == [1] * 4
+
+
+def test_a_hub_out_of_reach_is_named(monkeypatch):
+    def unreachable(*args, **options):
+        raise HTTPError("the proxy refused")
+
+    monkeypatch.setattr("unshade.modeling.hub.snapshot_download", unreachable)
+    with pytest.raises(ModelError, match="in reach: the proxy refused"):
+        ShadowGAN.from_pretrained("someone/something")
+
+
+def test_grey_stored_as_rgb_stays_grey(model):
+    made = result(model, np.repeat(photo()[..., :1], 3, 2))
+    assert not np.ptp(made.array if isinstance(model, ShadowGAN) else made.albedo, axis=2).any()
+
+
+def test_colour_under_alpha_0_changes_nothing_visible(model):
+    alpha = np.tri(120, 160, 40, dtype=np.uint8)[..., None] * 255
+    made = (result(model, np.dstack([np.where(alpha, photo(), x), alpha])) for x in (0, 255))
+    a, b = (x.array if isinstance(model, ShadowGAN) else x.albedo for x in made)
+    assert np.array_equal(a[alpha[..., 0] > 0], b[alpha[..., 0] > 0])
 
 
 def test_a_mistyped_folder_or_device_is_named():
