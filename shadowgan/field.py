@@ -25,6 +25,11 @@ class Gain:
     offset: Pixels
     luma: Pixels | None = None
 
+    @property
+    def changed(self) -> Pixels:
+        """H x W booleans: where the photo changes at all."""
+        return np.logical_or.reduce([*cv2.split(self.scale - 1), *cv2.split(self.offset)])
+
     def like(self, pixels: Pixels) -> "Gain":
         """With one channel if `pixels` has one, so that grey stays grey."""
         if pixels.shape[2] == 3:
@@ -44,7 +49,6 @@ class Gain:
         """Relit pixels of the same shape and type. Only those in shadow cost any arithmetic."""
         top, result = white(pixels.dtype), pixels.copy()
         maps = [self.scale - 1, self.offset, *([] if self.luma is None else [self.luma])]
-        changed = np.logical_or.reduce(cv2.split(np.abs(maps[0]) + np.abs(maps[1])))
         maps = [np.float32(strength) * (as_rgb(x) if pixels.shape[2] == 3 else x) for x in maps]
         maps[1] *= top
         to_grey = np.full((3, 3), 1 / 3, np.float32)
@@ -60,5 +64,5 @@ class Gain:
             relit = cv2.add(change, source, dtype=DEPTHS[pixels.dtype.name]).reshape(source.shape)
             result[tile] = relit.clip(0, 1) if top == 1 else relit
 
-        in_tiles(pixels.shape, maps, changed, relight)
+        in_tiles(pixels.shape, maps, self.changed, relight)
         return result

@@ -33,7 +33,7 @@ class Remover(Predictor):
         scale, offset, matte = self.run_network("predict", as_rgb(seen), marked)
         coarse = Gain(scale, offset).like(small)
         coarse = coarse.for_profile(profile, small, seen) if profile else coarse
-        if fine.shape == small.shape:
+        if fine.shape == small.shape or not coarse.changed.any():
             return LightField(fine, matte, coarse, coarse)
         maps = map(as_rgb, (fine, small, coarse.scale, coarse.offset))
         return LightField(fine, matte, coarse, Gain(*self.run_network("refine", *maps)).like(fine))

@@ -26,7 +26,7 @@ MOST_CALMED = 0.85
 FRINGE = 0.05
 """The false colour that lenses and JPEG leave along a shadow's edge."""
 RIM = 0.1
-"""The largest detail along a shadow's edge that is taken for a rim, and not for print or a thing."""
+"""The largest detail along a shadow's edge that passes for a rim, and not for print."""
 
 
 def _ramp(x: Tensor, low: float, high: float) -> Tensor:

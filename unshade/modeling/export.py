@@ -17,6 +17,8 @@ from unshade.modeling.base import FieldModel
 from unshade.modeling.predictor import WEIGHTS
 
 ANY = torch.export.Dim.AUTO
+LARGEST_CONSTANT = 1024
+"""Elements. onnxruntime works out larger constants when it loads a graph."""
 
 
 class _Call(nn.Module):
@@ -77,24 +79,20 @@ def export_graphs(
     `stages` gives each input of each stage as its side, or None for any size, and its channels.
     """
     import onnx_ir as ir
+    from onnxscript.optimizer import optimize
 
     weights = {}
     for stage, inputs in stages.items():
-
-        def run(*images: Tensor, stage: str = stage) -> list[Tensor]:
-            outputs = getattr(model.network, stage)(*(x.permute(0, 3, 1, 2) for x in images))
-            return [x.permute(0, 2, 3, 1) for x in outputs]
-
-        examples = [torch.rand(1, side or 320, side or 352, depth) for side, depth in inputs]
-        axes = [() if side else (1, 2) for side, _ in inputs]
-        program = _trace(model, run, examples, axes, optimize=False)
+        examples = [torch.rand(1, depth, side or 320, side or 352) for side, depth in inputs]
+        axes = [() if side else (2, 3) for side, _ in inputs]
+        program = _trace(model, getattr(model.network, stage), examples, axes, optimize=False)
         graph, names = program.model.graph, load_file(folder / WEIGHTS).keys()
         # As inputs, the weights are safe from being folded into constants.
         values = [graph.initializers.pop(name) for name in names & graph.initializers.keys()]
         for value in values:
             value.const_value = None
         graph.inputs.extend(values)
-        program.optimize()
+        optimize(program.model, output_size_limit=LARGEST_CONSTANT)
         del graph.inputs[len(inputs) :]
         used = sorted((value for value in values if value.uses()), key=lambda value: value.name)
         for value in used:

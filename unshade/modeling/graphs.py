@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 from safetensors.numpy import load_file
@@ -27,8 +28,9 @@ class GraphPredictor(Predictor):
     def run_network(self, stage: str, *images: Pixels) -> list[Pixels]:
         session = self._sessions[stage]
         names = (each.name for each in session.get_inputs())
-        outputs = session.run(None, {name: x[None] for name, x in zip(names, images, strict=True)})
-        return [output[0] for output in outputs]
+        planes = (np.stack(cv2.split(image))[None] for image in images)
+        outputs = session.run(None, dict(zip(names, planes, strict=True)))
+        return [np.atleast_3d(cv2.merge([*output[0]])) for output in outputs]
 
 
 def _session(graph: Path, weights: dict[str, Pixels]) -> onnxruntime.InferenceSession:

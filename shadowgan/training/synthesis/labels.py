@@ -13,7 +13,7 @@ from unshade.synthesis.masks import grown, outline_regions
 Array = TypeVar("Array")
 MARGIN = 4
 """Pixels round a mask that may change, since masks are rough and penumbras reach past them."""
-LIT_WEIGHT = 0.6
+LIT_WEIGHT = 0.8
 """How far an unmarked pixel is trusted to be lit, beside a pair's target."""
 
 

@@ -10,7 +10,15 @@ import numpy as np
 from shadowgan.training.synthesis import labels, lighting, objects
 from shadowgan.training.synthesis.rendered import is_sunny, rendered_pair
 from unshade.photo.pixels import Pixels, as_type
-from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
+from unshade.synthesis.augment import (
+    Rng,
+    blend,
+    log_uniform,
+    random_shapes,
+    scale_channels,
+    smooth_noise,
+    tint,
+)
 from unshade.synthesis.pages import on_desk, random_desk, random_page
 from unshade.synthesis.paint import TILE
 from unshade.synthesis.shade import dappled_matte, penumbra, random_matte
@@ -18,6 +26,8 @@ from unshade.synthesis.views import View
 
 MASKED_SHARE = 0.42
 """Of the examples, those made from photos with masks, if there are any."""
+DISGUISED_SHARE = 0.08
+"""Of the others, those whose shadow only a hint can find."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,8 @@ class Mixer:
     def example(self) -> labels.Labelled:
         if self.masked and self._chance(MASKED_SHARE):
             return self._photo_with_mask(*self.masked())
+        if self._chance(DISGUISED_SHARE):
+            return self._disguised()
         shares = {
             self._real: 0.5,
             self._scene: 0.11,
@@ -90,6 +102,23 @@ class Mixer:
         outdoors = self._chance(0.6)
         shadowed = lighting.cast_shadow(self.rng, photo, self._matte(0.03, 0.15), outdoors)
         return labels.from_mask(photo, mask, shadowed)
+
+    def _disguised(self) -> labels.Labelled:
+        """A shadow that passes for print or paint, and the hint that alone gives it away."""
+        rng, side = self.rng, self.side
+        if self._chance(0.4):
+            target = random_page(rng, side, self.texture)
+        else:
+            target = objects.plain_wall(rng, self.ground()) if self._chance(0.4) else self.texture()
+        if self._chance(0.5):
+            shape = random_shapes(rng, side, rng.uniform(0.5, 1.3))
+        else:
+            shape, (y, x) = np.zeros((side, side), np.float32), rng.integers(side, size=2)
+            rows, columns = rng.integers(side // 16, side // 2, 2)
+            shape[max(y - rows, 0) : y + rows, max(x - columns, 0) : x + columns] = 1
+        left = np.minimum(rng.uniform(0.15, 0.8) * tint(rng, rng.choice([0, 0.1])), 0.9)
+        made = labels.from_pair(blend(target, scale_channels(target, left), shape), target)
+        return made._replace(hint=labels.random_hint(rng, shape))
 
     def _unlit(self) -> list[Pixels]:
         """Darkness that is no shadow: a blank frame, a night sky, or things against a backdrop."""

@@ -21,7 +21,7 @@ def finished(relit, gain):
     scale = np.ones((SIDE, SIDE, 3), np.float32)
     scale[:, : SIDE // 2] = gain
     scale = cv2.blur(scale, (3, 3))
-    photo = relit / scale
+    photo = (relit / scale).astype(np.float32)
     fine, refined = to_tensor(photo), (to_tensor(scale), torch.zeros(1, 3, SIDE, SIDE))
     small, *coarse = (resample(x, (256, 256)) for x in (fine, *refined))
     maps = finish(fine, small, tuple(coarse), refined)
