@@ -12,13 +12,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from gradio_client import Client, handle_file
 from PIL import Image
 
 from intrinsicgan import IntrinsicGAN
-from shadowgan import ShadowGAN
+from shadowgan import ShadowGAN, runtime
+from shadowgan.remover import Remover
 from unshade.photo.lossless import write_png
 from unshade.photo.read import read_photo
 
@@ -47,6 +49,7 @@ class Bench:
     def __init__(self, source: Path, folder: Path) -> None:
         self.source, self.folder = read_photo(source).image.convert("RGB"), folder
         self.shadow, self.intrinsic = ShadowGAN.from_pretrained(), IntrinsicGAN.from_pretrained()
+        self.graphs = runtime.load(None, "cpu")
 
     def photo(self, megapixels: float) -> Path:
         """The source at 4:3, with grain at the scale of its pixels, as a camera's JPEG has."""
@@ -61,8 +64,9 @@ class Bench:
     def codec(self, path: Path) -> float:
         return seconds(lambda: Image.open(path).save(self.folder / "codec.jpg", quality="keep"))
 
-    def remove(self, path: Path) -> float:
-        return seconds(lambda: self.shadow.remove(path).save(self.folder / "result.jpg"))
+    def remove(self, path: Path, model: Remover | None = None, **options: Any) -> float:
+        remove = (model or self.shadow).remove
+        return seconds(lambda: remove(path, **options).save(self.folder / "result.jpg"))
 
     def decompose(self, path: Path, format: str = "png") -> float:
         return seconds(lambda: self.intrinsic.decompose(path).save(self.folder, format), 3)
@@ -74,6 +78,12 @@ class Bench:
             ours = seconds(partial(self.shadow.remove, x), 21)
             paper = seconds(partial(shadow.remove, x), 3)
             yield f"remove, array, {size[0]}x{size[1]}", ours, "the paper preset", paper
+            yield (
+                "the same, under onnxruntime",
+                seconds(partial(self.graphs.remove, x), 21),
+                "the same",
+                paper,
+            )
         x = np.asarray(self.source.resize((224, 224)))
         ours = seconds(lambda: self.intrinsic.decompose(x).albedo, 21)
         paper = seconds(lambda: intrinsic.decompose(x).albedo, 3)
@@ -82,12 +92,11 @@ class Bench:
     def in_python(self, megapixels: float) -> Iterator[Row]:
         path, size = self.photo(megapixels), f"{megapixels:g} MP"
         codec, parts = self.codec(path), self.intrinsic.decompose(path)
-        yield (
-            f"remove, JPEG to JPEG, {size}",
-            self.remove(path),
-            "Pillow's decode and encode",
-            codec,
-        )
+        plain, stroke = self.remove(path), np.tri(30, 40, dtype=bool)
+        yield f"remove, JPEG to JPEG, {size}", plain, "Pillow's decode and encode", codec
+        yield "the same, under onnxruntime", self.remove(path, self.graphs), "the same", codec
+        yield f"remove with a hint, {size}", self.remove(path, hint=stroke), "plain remove", plain
+        yield f"remove with page=True, {size}", self.remove(path, page=True), "the same", plain
         layers = parts.pictures()
         encodes = sum(seconds(partial(write_png, x, io.BytesIO()), 3) for x in layers)
         baseline = seconds(lambda: Image.open(path).load()) + encodes
@@ -120,15 +129,15 @@ class Bench:
             yield f"demo {name}, {megapixels:g} MP", taken, "the Python call", direct(path)
 
     def commands(self, sizes: list[float], count: int) -> Iterator[Row]:
-        def command(name: str, source: Path, repeats: int) -> float:
-            line = "-m", *name.split(), source, "-o", self.folder / "out", "--overwrite"
+        def command(name: str, source: Path, repeats: int, output: str = "out") -> float:
+            line = "-m", *name.split(), source, "-o", self.folder / output, "--overwrite"
             return seconds(lambda: python(*line), repeats, warm=False)
 
-        imports = seconds(lambda: python("-c", "import torch, timm"), 3)
+        imports = seconds(lambda: python("-c", "import torch"), 3)
         yield (
             "shadowgan --help",
             seconds(lambda: python("-m", "shadowgan", "--help")),
-            "importing torch and timm",
+            "importing torch",
             imports,
         )
         for megapixels in sizes:
@@ -142,13 +151,15 @@ class Bench:
         (self.folder / "many").mkdir()
         for index in range(count):
             (self.folder / "many" / f"{index}.jpg").hardlink_to(self.photo(12))
-        each = command("shadowgan remove", self.folder / "many", 1) / count
-        yield (
-            f"shadowgan remove, each of {count} at 12 MP",
-            each,
-            "Pillow's decode and encode",
-            self.codec(self.photo(12)),
-        )
+        codec = self.codec(self.photo(12))
+        for name, output in (("shadowgan remove", "out"), ("shadowgan remove --page", "out.pdf")):
+            each = command(name, self.folder / "many", 1, output) / count
+            yield (
+                f"{name} -o {output}, each of {count} at 12 MP",
+                each,
+                "Pillow's decode and encode",
+                codec,
+            )
 
     def memory(self, sizes: list[float]) -> None:
         print(
