@@ -144,7 +144,7 @@ def finish(
     boost, rim, lift, edge = upsample(amounts, fine).split(1, 1)
 
     noise = (CHROMA_NOISE * lift + FRINGE * edge).square()
-    calmed = noise / (noise + chroma.square().sum(1, keepdim=True) + 1e-8)
+    calmed = noise / (noise + chroma.square().sum(1, keepdim=True)).clamp(min=1e-7)
     change = boost * luma - rim * faint - calmed * chroma
 
     # Detail finer than `fine` passes through `scale` and `luma`, so they change likewise.

@@ -13,6 +13,7 @@ SIZES = [(40, 70), (256, 256), (700, 1000)]
 @pytest.mark.parametrize("size", SIZES)
 def test_the_shadow_graphs_agree_with_pytorch(shadow, size):
     graphs, pixels = shadow_runtime.load(None, "cpu"), photo(*size) / np.float32(255)
+    pixels[: size[0] // 3] = 0.75  # Where nothing varies, a lost epsilon gives NaN.
     assert graphs.working_size == shadow.working_size and not hasattr(graphs, "network")
     for hint in (None, np.tri(*size, dtype=bool)):
         ours, theirs = (model.remove(pixels, hint=hint) for model in (graphs, shadow))
