@@ -1,5 +1,7 @@
 """The intrinsic decomposer."""
 
+from collections.abc import Callable
+
 from torch import Tensor
 
 from intrinsicgan.decomposer import BUNDLED, Decomposer
@@ -38,7 +40,7 @@ class IntrinsicGAN(FieldModel, Decomposer):
         width: int = 64,
     ) -> None:
         super().__init__(preset=preset, size=size, encoder=encoder, width=width)
-        networks = {
+        networks: dict[str, Callable[[], ShadingNetwork | PaperNetwork]] = {
             "default": lambda: ShadingNetwork(encoder),
             "paper": lambda: PaperNetwork(width),
         }

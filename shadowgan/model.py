@@ -1,6 +1,6 @@
 """The shadow remover."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from torch import Tensor
@@ -55,7 +55,7 @@ class ShadowGAN(FieldModel, Remover):
             dilated=[*dilated],
             finish=finish,
         )
-        networks = {
+        networks: dict[str, Callable[[], LightFieldNetwork | PaperNetwork]] = {
             "default": lambda: LightFieldNetwork(encoder, finish),
             "paper": lambda: PaperNetwork(width, "attention" in dilated, "autoencoder" in dilated),
         }

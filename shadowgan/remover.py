@@ -33,10 +33,14 @@ class Remover(Predictor):
         scale, offset, matte = self.run_network("predict", as_rgb(seen), marked)
         coarse = Gain(scale, offset).like(small)
         coarse = coarse.for_profile(profile, small, seen) if profile else coarse
-        if fine.shape == small.shape or not coarse.changed.any():
-            return LightField(fine, matte, coarse, coarse)
-        maps = map(as_rgb, (fine, small, coarse.scale, coarse.offset))
-        return LightField(fine, matte, coarse, Gain(*self.run_network("refine", *maps)).like(fine))
+
+        def refine() -> Gain:
+            if fine.shape == small.shape or not coarse.changed.any():
+                return coarse
+            maps = map(as_rgb, (fine, small, coarse.scale, coarse.offset))
+            return Gain(*self.run_network("refine", *maps)).like(fine)
+
+        return LightField(fine, matte, coarse, refine)
 
     def _read_hint(self, hint: Source | None, photo: Photo, size: tuple[int, int]) -> Pixels:
         if hint is None:

@@ -1,6 +1,7 @@
 """From a small light field to a full-size result."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -34,8 +35,12 @@ class LightField:
     matte: Pixels
     coarse: Gain
     """The network's own answer."""
-    fine: Gain
-    """That answer at the size of `copy`, refined along its edges."""
+    refine: Callable[[], Gain]
+
+    @cached_property
+    def fine(self) -> Gain:
+        """That answer at the size of `copy`, refined along its edges. Scans do without it."""
+        return self.refine()
 
     def apply(
         self, photo: Photo, strength: float = 1.0, mask: Pixels | None = None, page: bool = False

@@ -9,6 +9,7 @@ from shadowgan.networks.default import STRIDE, ShadowMaps, relight
 from shadowgan.networks.paper import PaperMaps
 from shadowgan.training.synthesis.labels import Labelled
 from unshade.data.sources import hub_errors
+from unshade.modeling.tensors import blur
 from unshade.training.outline import gradient_size, measure_outline
 from unshade.training.recipe import Losses
 
@@ -28,6 +29,18 @@ def _visible_edges(error: Tensor, target: Tensor) -> Tensor:
     return _rms(down) + _rms(across)
 
 
+def uneven_gain(scale: Tensor, inside: Tensor) -> Tensor:
+    """How far the log gain strays from its wider mean, within N x 1 x H x W shadows.
+
+    Without it, an outline can be hidden by lifting only the shadow's border, which looks like fog.
+    """
+    gain, inside = (F.avg_pool2d(x, STRIDE) for x in (scale.log().mean(1, keepdim=True), inside))
+    inside = inside**4
+    total, support = blur(torch.cat([gain * inside, inside], 1), 7.0).split(1, 1)
+    strayed = inside * (gain - total / (support + 1e-4)).abs()
+    return (strayed.mean((1, 2, 3)) / (inside.mean((1, 2, 3)) + 0.03)).mean()
+
+
 def outline_losses(image: Tensor, result: Tensor, scale: Tensor, regions: Tensor) -> Losses:
     """For N x 3 x H x W results with no target. An image whose regions are empty adds nothing."""
     outline = measure_outline(image, result, regions)
@@ -36,6 +49,7 @@ def outline_losses(image: Tensor, result: Tensor, scale: Tensor, regions: Tensor
         "outline step": 0.1 * (outline.weight * outline.step).mean(),
         "outline rim": 0.15 * (outline.weight * outline.rim).mean(),
         "speckle": 0.3 * speckle.mean(),
+        "uneven gain": 0.12 * uneven_gain(scale, regions[:, :1]),
     }
 
 

@@ -96,6 +96,8 @@ class Mixer:
 
     def _photo_with_mask(self, photo: Pixels, mask: Pixels) -> labels.Labelled:
         """The photo as it is or, most often if it has little shade, under a made-up shadow."""
+        for surface, cover in self._things(2)[0] if self._chance(0.2) else []:
+            photo, mask = objects.paste(photo, [(surface, cover)]), mask * (1 - cover)
         (photo,) = lighting.other_camera(self.rng, [photo])
         if not self._chance(0.55 if (mask > 0.5).mean() < 0.01 else 0.06):
             return labels.from_mask(photo, mask)
