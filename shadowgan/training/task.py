@@ -34,10 +34,9 @@ class ShadowTask(Task):
     default_source = "srd"
     source_keys = data.KEYS
     limits = (
-        "Very sharp edges leave a thin rim, and deep shadows can keep a faint tint. Small, nearly "
-        "black shadows can leave a trace or stay, and dark poles can be lightened. Shadows "
-        "of leaves, and those in busy streets, mostly stay. It has not been trained on faces. A "
-        "lifted shadow shows its noise."
+        "Very sharp edges can leave a thin rim, and deep shadows a faint tint and grain. A dark "
+        "thing that touches a shadow, such as a tyre or a black coat, can be partly lightened. "
+        "Dappled shade in busy streets often stays. It has seen few faces."
     )
 
     def __init__(self, recipe: "ShadowRecipe", data: Sequence[str], cache: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -35,9 +36,9 @@ class Teacher(nn.Module):
 
     def __init__(self, student: ShadowGAN) -> None:
         super().__init__()
-        self.network = student.network
+        self.network: Any = student.network
         self.network.backbone.encoder.requires_grad_(False)
-        self.encoder = timm.create_model(ENCODER, pretrained=True, img_size=ENCODER_SIDE)
+        self.encoder: Any = timm.create_model(ENCODER, pretrained=True, img_size=ENCODER_SIDE)
         self.encoder.requires_grad_(False).bfloat16()
         self.adapter = nn.Sequential(
             nn.Dropout2d(0.1), conv(len(BLOCKS) * self.encoder.embed_dim, 128, 1), nn.GELU()

@@ -48,6 +48,7 @@ def test_the_default_losses_of_an_even_error():
             "outline step": 0,
             "outline rim": 0,
             "speckle": 0,
+            "uneven gain": 0,
         },
         abs=1e-6,
     )
@@ -89,6 +90,14 @@ def test_the_outline_losses():
     scale[..., 16, 16] = exp(0.5)
     found = losses.outline_losses(image, image, scale, shaded)
     assert found["speckle"].item() == pytest.approx(0.3 * 4 * 0.5 / 32**2)
+
+
+def test_a_gain_that_lifts_only_a_shadows_border_costs():
+    inside, fog = flat(0, 1), flat(1)
+    inside[..., :16], fog[..., 8:16] = 1, exp(1)
+    assert losses.uneven_gain(flat(3), inside).item() == pytest.approx(0, abs=1e-3)
+    # Half the frame is shadow, and each half of that is about 0.5 from their mean.
+    assert losses.uneven_gain(fog, inside).item() == pytest.approx(0.25 / 0.53, rel=0.03)
 
 
 def test_a_rim_left_on_the_outline_costs():

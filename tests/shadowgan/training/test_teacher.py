@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from made import paving, save
+from PIL import Image
+
+from shadowgan import ShadowGAN
+from shadowgan.training import teacher
+from unshade.modeling.tensors import to_tensor
+
+
+def test_unsure_pixels_lean_to_lit():
+    chances = np.array([0, 0.5, np.e / (1 + np.e), 1])
+    assert teacher.cautious(chances) == pytest.approx([0, 1 / (1 + np.e**1.5), 0.5, 1])
+
+
+@pytest.mark.slow
+def test_the_teacher_learns_and_labels_a_folder(tmp_path, monkeypatch):
+    create = timm.create_model
+    torch.manual_seed(0)
+    student = ShadowGAN()
+    monkeypatch.setattr(
+        timm, "create_model", lambda name, **x: create(name, img_size=x["img_size"])
+    )
+    for name, value in {"SIDE": 64, "ENCODER_SIDE": 56, "BATCH": 2, "RATE": 5e-3}.items():
+        monkeypatch.setattr(teacher, name, value)
+    scenes = [paving(64, 64, seed)[1:] for seed in range(5)]
+    model = teacher.Teacher(student).eval()
+    model.fit([(to_tensor(x), to_tensor(matte[..., None])) for x, matte in scenes[1:]], epochs=15)
+
+    photo, matte = scenes[0]
+    save(tmp_path / "photos" / "a.png", photo)
+    teacher.label_folder(model, tmp_path / "photos", tmp_path / "out")
+    assert np.array_equal(Image.open(tmp_path / "out/shadow/a.png"), photo)
+    found = np.asarray(Image.open(tmp_path / "out/mask/a.png")) > 127
+    assert (found == (matte > 0.5)).mean() > 0.9
