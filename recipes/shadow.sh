@@ -33,5 +33,5 @@ accelerate launch --mixed_precision bf16 --dynamo_backend inductor "$root/train.
     "$(labelled faces 0.12 "Crops of the ImageNet, BSDS500 and Debian photos.")" \
     "$data/photos,kind=photos,weight=0.5,$photos" \
     "$data/textures,kind=photos,weight=0.2,$textures" "${objects[@]}" \
-    --init "$start" --rate 1e-3 --steps 7400 --validation 0.04 --threads 1 \
-    --save-every 500 --resume "$@"
+    --init "$start" --rate 1e-3 --steps 6750 --validation 0.04 --threads 1 \
+    --save-every 250 --resume "$@"

@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.utils import TorchDynamoPlugin
 from huggingface_hub import cached_assets_path
 from huggingface_hub.utils import validate_repo_id
 
@@ -122,7 +123,11 @@ def _sources(task_class: type[Task], given: Sequence[str], saved: Sequence[str])
 
 
 def _accelerator(threads: int | None) -> Accelerator:
-    accelerator = Accelerator(kwargs_handlers=[InitProcessGroupKwargs(timeout=PATIENCE)])
+    accelerator = Accelerator(
+        # Each size of image is compiled apart: inductor fails on these networks at a symbolic size.
+        dynamo_plugin=TorchDynamoPlugin(dynamic=False),
+        kwargs_handlers=[InitProcessGroupKwargs(timeout=PATIENCE)],
+    )
     if accelerator.mixed_precision == "fp16":
         raise TrainingError("fp16 overflows in these networks; use --mixed_precision bf16")
     if local_processes() > 1 and accelerator.num_processes == 1:

@@ -26,7 +26,7 @@ class Learner:
         self.network = accelerator.prepare(state.model.network)
         self.discriminator: Any = state.discriminator and accelerator.prepare(state.discriminator)
         compiled = accelerator.state.dynamo_plugin.backend != DynamoBackend.NO
-        self.losses = torch.compile(recipe.losses) if compiled else recipe.losses
+        self.losses = torch.compile(recipe.losses, dynamic=False) if compiled else recipe.losses
         self.buffers = list(state.model.buffers())
         self.backup = [buffer.clone() for buffer in self.buffers]
         self._phase = lru_cache(1)(self._new_phase)

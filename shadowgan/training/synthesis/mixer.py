@@ -26,8 +26,8 @@ from unshade.synthesis.views import View
 
 MASKED_SHARE = 0.42
 """Of the examples, those made from photos with masks, if there are any."""
-DISGUISED_SHARE = 0.08
-"""Of the others, those whose shadow only a hint can find."""
+DISGUISED_SHARE = 0.11
+"""Of the others, those that are a shadow with a hint and paint without one."""
 
 
 @dataclass(frozen=True)
@@ -112,14 +112,17 @@ class Mixer:
             target = random_page(rng, side, self.texture)
         else:
             target = objects.plain_wall(rng, self.ground()) if self._chance(0.4) else self.texture()
-        if self._chance(0.5):
+        if not (boxed := self._chance(0.75)):
             shape = random_shapes(rng, side, rng.uniform(0.5, 1.3))
         else:
             shape, (y, x) = np.zeros((side, side), np.float32), rng.integers(side, size=2)
             rows, columns = rng.integers(side // 16, side // 2, 2)
             shape[max(y - rows, 0) : y + rows, max(x - columns, 0) : x + columns] = 1
         left = np.minimum(rng.uniform(0.15, 0.8) * tint(rng, rng.choice([0, 0.1])), 0.9)
-        made = labels.from_pair(blend(target, scale_channels(target, left), shape), target)
+        image = blend(target, scale_channels(target, left), shape)
+        if boxed and self._chance(0.6):  # With no hint, the same box is paint.
+            return labels.from_pair(image, image)
+        made = labels.from_pair(image, target)
         return made._replace(hint=labels.random_hint(rng, shape))
 
     def _unlit(self) -> list[Pixels]:
