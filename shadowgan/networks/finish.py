@@ -66,7 +66,9 @@ def match_texture(detail: Tensor, colour: Tensor, shaded: Tensor, lit: Tensor) -
     other, other_colour, support = cells(lit)
     side = torch.arange(CELLS, device=detail.device) / 5
     place = (
-        torch.stack(torch.meshgrid(side, side, indexing="ij")).flatten(1).expand(len(own), 2, -1)
+        torch.stack(torch.meshgrid(side, side, indexing="ij"))
+        .flatten(1)
+        .expand(own.shape[0], 2, -1)
     )
     query, key = (
         torch.cat([place, 10 * _grey(x), 20 * (x - _grey(x))], 1)

@@ -16,7 +16,7 @@ from unshade.files import atomic
 from unshade.modeling.base import FieldModel
 from unshade.modeling.predictor import WEIGHTS
 
-ANY = torch.export.Dim.AUTO
+ANY = torch.export.Dim.DYNAMIC
 LARGEST_CONSTANT = 1024
 """Elements. onnxruntime works out larger constants when it loads a graph."""
 
