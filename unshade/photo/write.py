@@ -23,7 +23,7 @@ from unshade.photo.preview import in_srgb
 LOSSY: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"quality": 92, "method": 2},
-    "AVIF": {"quality": 90, "speed": 8, "subsampling": "4:4:4"},
+    "AVIF": {"quality": 96, "speed": 8, "subsampling": "4:4:4"},
 }
 LONGEST_SIDE = {"WEBP": 16_383, "AVIF": 32_768}
 
