@@ -93,8 +93,9 @@ class LightFieldNetwork(nn.Module):
 
     def refine(self, fine: Tensor, small: Tensor, *gain: Tensor) -> tuple[Tensor, ...]:
         """From the scale and offset for `small` to the maps of a `Gain` for `fine`."""
-        refined = self.refiner(fine, small, *gain)
-        return finish(fine, small, gain, refined) if self.finish else refined
+        fine, small, *coarse = map(contiguous_float, (fine, small, *gain))
+        refined = self.refiner(fine, small, *coarse)
+        return finish(fine, small, coarse, refined) if self.finish else refined
 
     def forward(self, image: Tensor, hint: Tensor | None = None) -> ShadowMaps:
         """Maps for N x 3 x H x W sRGB. `hint` is N x 1 x H x W, and 1 on shadows."""

@@ -1,5 +1,7 @@
 """The last stage, which has no weights: it makes a shadow's place look like its surroundings."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -129,7 +131,7 @@ def plan_finish(depth: Tensor, smooth: Tensor, luma: Tensor, faint: Tensor) -> T
 
 
 def finish(
-    fine: Tensor, small: Tensor, coarse: tuple[Tensor, ...], refined: tuple[Tensor, Tensor]
+    fine: Tensor, small: Tensor, coarse: Sequence[Tensor], refined: tuple[Tensor, Tensor]
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The maps of a `Gain` for `fine`, from its `refined` scale and offset and those of `small`."""
     scale, offset = refined
