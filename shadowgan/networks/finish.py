@@ -17,8 +17,9 @@ DETAIL = 1.5
 CELLS = 32
 """Texture is compared between this many cells a side."""
 TEXTURE_SHARE = 1.15
-"""How much of the measured gap in texture is closed, as an exponent."""
-TEXTURE_LIMITS = 0.7, 2.2
+"""The exponent on the measured gap in texture, which `GRAIN` and averaging understate."""
+TEXTURE_LIMITS = 1.0, 2.2
+"""Contrast is never lowered: print in the shadow may have only blank paper beside it."""
 GRAIN = 0.003
 """Fine contrast below this is noise, and is not worth matching."""
 LUMA_NOISE, CHROMA_NOISE = 0.011, 0.03

@@ -36,12 +36,12 @@ class Teacher(nn.Module):
 
     def __init__(self, student: ShadowGAN) -> None:
         super().__init__()
-        self.network: Any = student.network
-        self.network.backbone.encoder.requires_grad_(False)
-        self.encoder: Any = timm.create_model(ENCODER, pretrained=True, img_size=ENCODER_SIDE)
-        self.encoder.requires_grad_(False).bfloat16()
+        network: Any = student.network
+        network.backbone.encoder.requires_grad_(False)
+        encoder: Any = timm.create_model(ENCODER, pretrained=True, img_size=ENCODER_SIDE)
+        self.network, self.encoder = network, encoder.requires_grad_(False).bfloat16()
         self.adapter = nn.Sequential(
-            nn.Dropout2d(0.1), conv(len(BLOCKS) * self.encoder.embed_dim, 128, 1), nn.GELU()
+            nn.Dropout2d(0.1), conv(len(BLOCKS) * encoder.embed_dim, 128, 1), nn.GELU()
         )
         self.guides = nn.ModuleList(zero_init(conv(128, width)) for width in LEVELS.values())
 

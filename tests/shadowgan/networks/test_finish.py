@@ -39,6 +39,13 @@ def test_texture_in_the_shadow_comes_to_match_that_in_the_light(left):
     assert np.array_equal(result[LIT], photo[LIT])
 
 
+def test_print_in_a_shadow_keeps_its_contrast_beside_blank_paper():
+    relit = surface() + 0.3
+    relit[::16, :220] = 0.1
+    result, _ = finished(relit, 1.8)
+    assert np.abs(result - relit)[SHADED].max() < 0.01
+
+
 def test_chroma_noise_that_a_large_gain_lifts_is_calmed():
     relit = surface() + grain(0.03, 3)
     result, _ = finished(relit, 6)
