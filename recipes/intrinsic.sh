@@ -13,18 +13,14 @@ intrinsicgan render -o "$data/renders" --count 160 \
 python "$root/recipes/twins.py" "$data/everyday-twins" "$data/everyday/train"
 python "$root/recipes/twins.py" "$data/labelled-twins" "$data"/labelled/{indoor,bsds500,imagenet}
 
-# It goes on from the previous release's weights, whose card says how they were made.
-start=$data/start-intrinsic
-mkdir -p "$start"
-git -C "$root" archive 4c9e47b:intrinsicgan/weights | tar -x -C "$start"
+task=intrinsic
+source "$root/recipes/common.sh"
 
 twins="Their shadow-free twins are from shadowgan remove."
 renders="terms=Made by intrinsicgan render, with Sweet Home 3D models by Scopia, Reallusion, Kator Legaz and Blend Swap's artists (CC BY 3.0 or CC0), and rooms by Wig42 and NovaZeeke (CC BY 3.0) from Benedikt Bitterli's rendering resources."
 srd="terms=SRD: Qu, Tian, He, Tang and Lau, CVPR 2017. No licence stated."
 everyday="terms=Photos and masks from SBU's test set: Vicente, Hou, Yu, Hoai and Samaras, ECCV 2016. No licence stated. $twins"
 labelled="terms=Photos from ImageNet and BSDS500 (Arbelaez, Maire, Fowlkes and Malik), both on research terms, and from Mrudul2006/SVNIT-shadow-removal on GitHub (no licence stated). Their masks are model-labelled. $twins"
-photos="terms=Photos and paintings from GCompris and the MATE and Lomiri wallpapers. Debian's packages name each author and licence: public domain, Creative Commons or GPL."
-textures="terms=SuperTuxKart's textures. Debian's package names each author and licence, mostly CC BY-SA."
 
 train() {
     accelerate launch --mixed_precision bf16 --dynamo_backend inductor "$root/train.py" intrinsic \

@@ -8,13 +8,9 @@ root=$(dirname "$0")/..
 [ -d "$data/objects" ] || python "$root/recipes/pictures.py" "$data"
 [ -d "$data/faces" ] || python "$root/recipes/faces.py" "$data"/{faces,imagenet,bsds500,photos}
 
-# Both teacher and student begin from the weights of format version 3.
-start=$data/start-shadow
-mkdir -p "$start"
-git -C "$root" archive 4c9e47b:shadowgan/weights | tar -x -C "$start"
+task=shadow
+source "$root/recipes/common.sh"
 
-photos="terms=Photos and paintings from GCompris and the MATE and Lomiri wallpapers. Debian's packages name each author and licence: public domain, Creative Commons or GPL."
-textures="terms=SuperTuxKart's textures. Debian's package names each author and licence, mostly CC BY-SA."
 stamps="terms=Tux Paint stamps, by Bill Kendrick and contributors (GPL 2)."
 sbu="terms=SBU's test set, labelled by its authors: Vicente, Hou, Yu, Hoai and Samaras, ECCV 2016. No licence stated."
 given=("$data/SRD" "$data/everyday,kind=masks,$sbu")
