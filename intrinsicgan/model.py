@@ -1,6 +1,7 @@
 """The intrinsic decomposer."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -23,6 +24,7 @@ class IntrinsicGAN(FieldModel, Decomposer):
     task = "intrinsic"
     bundled = BUNDLED
     config_keys = frozenset({"preset", "size", "encoder", "width"})
+    added_layers: ClassVar = {"network.matching.": 5}
     output_names = ("albedo", "shading")
     summary = "Splits photos of any size into albedo and shading, whose product is the photo."
     usage = (

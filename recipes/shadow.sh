@@ -4,30 +4,27 @@ set -euo pipefail
 data=$1
 shift
 root=$(dirname "$0")/..
-
-[ -d "$data/objects" ] || python "$root/recipes/pictures.py" "$data"
-[ -d "$data/faces" ] || python "$root/recipes/faces.py" "$data"/{faces,imagenet,bsds500,photos}
-
-task=shadow
 source "$root/recipes/common.sh"
+
+[ -d "$data/faces" ] || python "$root/recipes/faces.py" "$data"/{faces,imagenet,bsds500,photos}
 
 stamps="terms=Tux Paint stamps, by Bill Kendrick and contributors (GPL 2)."
 sbu="terms=SBU's test set, labelled by its authors: Vicente, Hou, Yu, Hoai and Samaras, ECCV 2016. No licence stated."
 given=("$data/SRD" "$data/everyday,kind=masks,$sbu")
 objects=("$data/objects,kind=objects,$stamps" "$data/vehicles,kind=objects,weight=0.25,$stamps")
 
-[ -d "$data/labelled" ] || python "$root/recipes/label.py" --init "$start" --output "$data/labelled" \
+[ -d "$data/labelled" ] || python "$root/recipes/label.py" \
+    --init "$(weights_of shadow 4c9e47b)" --output "$data/labelled" \
     --data "${given[@]}" "$data/photos,kind=photos,weight=0.7" "${objects[@]}" \
     --photos "$data"/{indoor,bsds500,imagenet,faces}
 
 labelled() { echo "$data/labelled/$1,kind=masks,labels=model,weight=$2,terms=Model-labelled. $3"; }
-accelerate launch --mixed_precision bf16 --dynamo_backend inductor "$root/train.py" shadow \
-    --data "${given[@]}" \
+train shadow --data "${given[@]}" "$data/renders,kind=renders,$renders" \
     "$(labelled imagenet 0.42 "ImageNet photos, from EliSchwartz/imagenet-sample-images. Research terms.")" \
     "$(labelled bsds500 0.2 "BSDS500: Arbelaez, Maire, Fowlkes and Malik. Research terms.")" \
     "$(labelled indoor 0.06 "From Mrudul2006/SVNIT-shadow-removal. No licence stated.")" \
     "$(labelled faces 0.12 "Crops of the ImageNet, BSDS500 and Debian photos.")" \
     "$data/photos,kind=photos,weight=0.5,$photos" \
     "$data/textures,kind=photos,weight=0.2,$textures" "${objects[@]}" \
-    --init "$start" --rate 1e-3 --steps 6750 --validation 0.04 --threads 1 \
-    --save-every 250 --resume "$@"
+    --init "$(weights_of shadow 5bf74fa)" --rate 8e-4 --steps 7000 --validation 0.04 \
+    --threads 1 --save-every 500 --resume "$@"

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from intrinsicgan.networks.layers import ShadingMaps, ShadingPredictor, log_grey
+from intrinsicgan.networks.matching import LightMatching
 from unshade.modeling.backbone import (
     Backbone,
     DetailHead,
@@ -30,6 +31,7 @@ class ShadingNetwork(ShadingPredictor):
         self.blocks = dilated_blocks(width, 4)
         self.coarse = zero_init(conv(width, 5))
         self.detail = DetailHead(width, 4, 4)
+        self.matching = LightMatching(width)
 
     @staticmethod
     def working_size(size: int) -> WorkingSize:
@@ -39,7 +41,8 @@ class ShadingNetwork(ShadingPredictor):
     def forward(self, image: Tensor) -> ShadingMaps:
         image = contiguous_float(image)
         features = F.relu(self.blocks(self.backbone(image)))
-        grey = log_grey(to_linear(image))
+        linear = to_linear(image)
+        grey = log_grey(linear)
         level = grey.mean((2, 3), keepdim=True)
         broad, near = (upsample(F.avg_pool2d(grey, size), image) for size in (4, 2))
 
@@ -51,4 +54,5 @@ class ShadingNetwork(ShadingPredictor):
         fine, fine_share = self.detail(features, seen).split([3, 1], 1)
         fine_share = (fine_share + upsample(share, image)).sigmoid()
         fine = 0.2 * fine + 0.8 * fine.mean(1, keepdim=True)
-        return ShadingMaps(coarse + fine + fine_share * (grey - near), fine_share)
+        log_shading = coarse + fine + fine_share * (grey - near)
+        return ShadingMaps(log_shading + self.matching(features, linear, log_shading), fine_share)

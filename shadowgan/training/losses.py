@@ -6,14 +6,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from shadowgan.networks.default import STRIDE, ShadowMaps, relight
+from shadowgan.networks.matching import weighted_mean
 from shadowgan.networks.paper import PaperMaps
-from shadowgan.training.synthesis.labels import Labelled
+from shadowgan.training.synthesis.labels import DOUBTFUL, Labelled
 from unshade.data.sources import hub_errors
-from unshade.modeling.tensors import blur
-from unshade.training.outline import gradient_size, measure_outline
+from unshade.modeling.backbone import upsample
+from unshade.modeling.predictor import BLACK
+from unshade.training.outline import Outline, gradient_size, measure_outline
 from unshade.training.recipe import Losses
 
-SHADOW_WEIGHT = 2.0
+SHADOW_WEIGHT = 4.0
 """How many lit pixels a shadow pixel counts for in the matte's loss. Shadows are the rarer."""
 
 
@@ -29,27 +31,28 @@ def _visible_edges(error: Tensor, target: Tensor) -> Tensor:
     return _rms(down) + _rms(across)
 
 
-def uneven_gain(scale: Tensor, inside: Tensor) -> Tensor:
+def uneven_gain(image: Tensor, result: Tensor, inside: Tensor) -> Tensor:
     """How far the log gain strays from its wider mean, within N x 1 x H x W shadows.
 
-    Without it, an outline can be hidden by lifting only the shadow's border, which looks like fog.
+    Without it, an outline can be hidden by painting the shadow's border in the colour beside it,
+    which looks like fog. A tint counts for more than brightness.
     """
-    gain, inside = (F.avg_pool2d(x, STRIDE) for x in (scale.log().mean(1, keepdim=True), inside))
-    inside = inside**4
-    total, support = blur(torch.cat([gain * inside, inside], 1), 7.0).split(1, 1)
-    strayed = inside * (gain - total / (support + 1e-4)).abs()
-    return (strayed.mean((1, 2, 3)) / (inside.mean((1, 2, 3)) + 0.03)).mean()
+    before, after, inside = (F.avg_pool2d(x, STRIDE) for x in (image, result.relu(), inside))
+    gain, inside = ((after + BLACK) / (before + BLACK)).log(), inside**3
+    strayed = gain - weighted_mean(gain, inside, 7.0)[0]
+    brightness = strayed.mean(1, keepdim=True)
+    size = inside * (brightness.abs() + 3 * (strayed - brightness).abs())
+    return (size.mean((1, 2, 3)) / (inside.mean((1, 2, 3)) + 0.03)).mean()
 
 
-def outline_losses(image: Tensor, result: Tensor, scale: Tensor, regions: Tensor) -> Losses:
-    """For N x 3 x H x W results with no target. An image whose regions are empty adds nothing."""
-    outline = measure_outline(image, result, regions)
-    speckle = gradient_size(scale.log()) * F.avg_pool2d(regions[:, :1], 5, 1, 2) ** 4
+def outline_losses(outline: Outline, maps: ShadowMaps, image: Tensor, inside: Tensor) -> Losses:
+    """For N x 1 x H x W shadows with no target. An image with none adds nothing."""
+    speckle = gradient_size(maps.scale.log()) * F.avg_pool2d(inside, 5, 1, 2) ** 4
     return {
         "outline step": 0.1 * (outline.weight * outline.step).mean(),
         "outline rim": 0.15 * (outline.weight * outline.rim).mean(),
         "speckle": 0.3 * speckle.mean(),
-        "uneven gain": 0.12 * uneven_gain(scale, regions[:, :1]),
+        "uneven gain": 0.1 * uneven_gain(image, maps.image, inside),
     }
 
 
@@ -57,6 +60,9 @@ def default_losses(maps: ShadowMaps, batch: Labelled[Tensor]) -> Losses:
     """Errors against the target where it is `known`, against the mask, and along its outline."""
     image, target, mask, known, regions, _ = (x.contiguous() for x in batch)
     result = maps.image
+    outline = measure_outline(image, result, regions)
+    # A thing that touches a shadow has no penumbra, so it must stay as it is up to the mask.
+    known = torch.maximum(known, upsample(outline.contact, mask) * (mask < DOUBTFUL))
     # Overshooting a clipped target is no error: the result is clipped too.
     error = known * torch.where((result > 1) & (target >= 1), 0, result - target)
     coarse = F.avg_pool2d(error, STRIDE)
@@ -73,8 +79,8 @@ def default_losses(maps: ShadowMaps, batch: Labelled[Tensor]) -> Losses:
         "visible rim": _visible_edges(error, target),
         "first pass": 0.2 * _rms(first),
         "refined": 0.3 * (_rms(refined) + _rms(refined.diff(dim=2)) + _rms(refined.diff(dim=3))),
-        "attention": 0.07 * F.binary_cross_entropy_with_logits(maps.attention, mask, sureness),
-        **outline_losses(image, result, maps.scale, regions),
+        "attention": 0.1 * F.binary_cross_entropy_with_logits(maps.attention, mask, sureness),
+        **outline_losses(outline, maps, image, regions[:, :1]),
     }
 
 

@@ -17,7 +17,7 @@ from unshade.errors import ModelError
 from unshade.files import atomic
 from unshade.modeling.predictor import CARD, CONFIG, FILES, WEIGHTS
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 class HubModel(nn.Module, PyTorchModelHubMixin):

@@ -8,11 +8,13 @@ import numpy as np
 from unshade.evaluation.shadows import shadow_mask
 from unshade.photo.pixels import Pixels
 from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
-from unshade.synthesis.masks import grown, outline_regions
+from unshade.synthesis.masks import outline_regions
 
 Array = TypeVar("Array")
-MARGIN = 4
-"""Pixels round a mask that may change, since masks are rough and penumbras reach past them."""
+MARGIN = 2, 8
+"""Penumbras reach past a rough mask, so trust in lit pixels grows over these distances from it."""
+DOUBTFUL = 0.2
+"""Where a model-labelled mask is this grey, nothing is known of the target."""
 LIT_WEIGHT = 0.8
 """How far an unmarked pixel is trusted to be lit, beside a pair's target."""
 
@@ -39,7 +41,9 @@ def from_pair(image: Pixels, target: Pixels) -> Labelled:
 
 def from_mask(photo: Pixels, mask: Pixels, shadowed: Pixels | None = None) -> Labelled:
     """A photo whose own shadows are under `mask`. `shadowed` is it with a made-up one added."""
-    known = ~grown(mask > 0.25, MARGIN) * np.float32(LIT_WEIGHT if shadowed is None else 1)
+    distance = cv2.distanceTransform((mask < DOUBTFUL).astype(np.uint8), cv2.DIST_L2, 3)
+    known = ((distance - MARGIN[0]) / (MARGIN[1] - MARGIN[0])).clip(0, 1) * (1 - mask / DOUBTFUL)
+    known = known.clip(min=0) * np.float32(LIT_WEIGHT if shadowed is None else 1)
     if shadowed is not None:
         mask = np.maximum(mask, shadow_mask(shadowed, photo))
         return Labelled(shadowed, photo, mask, known, np.zeros_like(photo), 0 * known)

@@ -24,7 +24,7 @@ from unshade.synthesis.paint import TILE
 from unshade.synthesis.shade import dappled_matte, penumbra, random_matte
 from unshade.synthesis.views import View
 
-MASKED_SHARE = 0.42
+MASKED_SHARE = 0.38
 """Of the examples, those made from photos with masks, if there are any."""
 DISGUISED_SHARE = 0.11
 """Of the others, those that are a shadow with a hint and paint without one."""
@@ -54,10 +54,10 @@ class Mixer:
         if self._chance(DISGUISED_SHARE):
             return self._disguised()
         shares = {
-            self._real: 0.5,
+            self._real: 0.55,
             self._scene: 0.11,
             self._street: 0.04,
-            self._traced: 0.16 if self.render else 0.03,
+            self._traced: 0.12 if self.render else 0.03,
             self._page: 0.24,
             self._unlit: 0.05,
         }
@@ -102,7 +102,7 @@ class Mixer:
         if not self._chance(0.55 if (mask > 0.5).mean() < 0.01 else 0.06):
             return labels.from_mask(photo, mask)
         outdoors = self._chance(0.6)
-        shadowed = lighting.cast_shadow(self.rng, photo, self._matte(0.03, 0.15), outdoors)
+        shadowed = lighting.cast_shadow(self.rng, photo, self._matte(0.045, 0.15), outdoors)
         return labels.from_mask(photo, mask, shadowed)
 
     def _disguised(self) -> labels.Labelled:
@@ -151,7 +151,7 @@ class Mixer:
         if self._chance(0.22):
             return [target, target]
         outdoors = self._chance(0.3 if wall else 0.85)
-        matte = self._matte(0.02, 0.1) if outdoors else self._matte(0.05, 0)
+        matte = self._matte(0.035, 0.1) if outdoors else self._matte(0.05, 0)
         return [lighting.cast_shadow(rng, target, matte, outdoors), target]
 
     def _beyond(self) -> Pixels:

@@ -2,6 +2,7 @@
 
 from math import exp, log, log1p, sqrt
 
+import numpy as np
 import pytest
 import timm
 import torch
@@ -10,7 +11,8 @@ from shadowgan.networks.default import ShadowMaps
 from shadowgan.networks.paper import PaperMaps
 from shadowgan.training import losses
 from shadowgan.training.presets import PRESETS
-from shadowgan.training.synthesis.labels import Labelled
+from shadowgan.training.synthesis.labels import Labelled, from_mask
+from unshade.training.outline import measure_outline
 
 FLOOR = 0.002
 """The RMS of no error at all."""
@@ -44,7 +46,7 @@ def test_the_default_losses_of_an_even_error():
             "visible rim": 2 * FLOOR,
             "first pass": 0.2 * rms(0.2),
             "refined": 0.3 * (rms(0.1) + 2 * FLOOR),
-            "attention": 0.07 * 2 * log(2),
+            "attention": 0.1 * 4 * log(2),
             "outline step": 0,
             "outline rim": 0,
             "speckle": 0,
@@ -69,7 +71,13 @@ def test_unknown_targets_unsure_masks_and_clipped_highlights_cost_nothing():
     assert unknown["pixels"] == pytest.approx(FLOOR) and unknown["attention"] == 0
     clipped = values(losses.default_losses(maps(flat(1.2)), batch(target=1, mask=0)))
     assert clipped["pixels"] == pytest.approx(FLOOR)
-    assert clipped["attention"] == pytest.approx(0.07 * log(2))
+    assert clipped["attention"] == pytest.approx(0.1 * log(2))
+
+
+def outline_terms(image, result, regions, scale=None):
+    found = maps(result)._replace(scale=flat(1) if scale is None else scale)
+    outline = measure_outline(image, result, regions)
+    return losses.outline_losses(outline, found, image, regions[:, :1])
 
 
 def test_the_outline_losses():
@@ -79,7 +87,7 @@ def test_the_outline_losses():
     image, regions = flat(0.77) - 0.4 * inside, torch.cat([inside, 1 - inside, 0 * inside], 1)
 
     def step(image, result):
-        return losses.outline_losses(image, result, flat(1), regions)["outline step"].item()
+        return outline_terms(image, result, regions)["outline step"].item()
 
     left = sqrt(3 * log(2) ** 2 + 1e-4)
     assert step(image, image) == pytest.approx(0.1 / 1.01 * log1p(left / 0.3), rel=1e-3)
@@ -88,16 +96,46 @@ def test_the_outline_losses():
 
     scale, shaded = flat(1), torch.cat([flat(1, 1), flat(0, 2)], 1)
     scale[..., 16, 16] = exp(0.5)
-    found = losses.outline_losses(image, image, scale, shaded)
+    found = outline_terms(image, image, shaded, scale)
     assert found["speckle"].item() == pytest.approx(0.3 * 4 * 0.5 / 32**2)
 
 
 def test_a_gain_that_lifts_only_a_shadows_border_costs():
-    inside, fog = flat(0, 1), flat(1)
-    inside[..., :16], fog[..., 8:16] = 1, exp(1)
-    assert losses.uneven_gain(flat(3), inside).item() == pytest.approx(0, abs=1e-3)
+    inside, dark, fog, tinted = flat(0, 1), flat(0.15), flat(0.15), flat(0.15)
+    inside[..., :16], fog[..., 8:16] = 1, 0.2 * exp(1) - 0.05
+    tinted[:, 0, :, 8:16] = 0.2 * exp(1) - 0.05
+    assert losses.uneven_gain(dark, flat(0.6), inside).item() == pytest.approx(0, abs=2e-3)
     # Half the frame is shadow, and each half of that is about 0.5 from their mean.
-    assert losses.uneven_gain(fog, inside).item() == pytest.approx(0.25 / 0.53, rel=0.03)
+    assert losses.uneven_gain(dark, fog, inside).item() == pytest.approx(0.25 / 0.53, rel=0.03)
+    # In one channel, a third of that is brightness and 4/9 is tint, which counts three times.
+    expected = (1 / 3 + 4 / 3) * 0.25 / 0.53
+    assert losses.uneven_gain(dark, tinted, inside).item() == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("colour", [(0.1, 0.7, 0.8), (0.1, 0.1, 0.1)])
+def test_a_thing_that_touches_a_shadow_is_kept_and_lends_it_no_colour(colour):
+    photo, mask = np.full((96, 96, 3), 0.7, np.float32), np.zeros((96, 96), np.float32)
+    photo[24:72, :24], photo[24:72, 24:72], mask[24:72, 24:72] = colour, 0.25, 1
+    made = Labelled(
+        *(torch.from_numpy(np.atleast_3d(x)).permute(2, 0, 1)[None] for x in from_mask(photo, mask))
+    )
+    outline = measure_outline(made.image, made.image, made.regions)
+    assert outline.contact[0, 0, 12, 5] > 0.9 and outline.contact[0, 0, 12, 18] < 0.1
+    assert outline.weight[0, 0, 12, 5] < outline.weight[0, 0, 12, 18] / 20
+
+    def cost(columns):
+        result = made.image.clone()
+        result[..., 40:56, columns] += 0.2
+        found = ShadowMaps(result, result, result, made.mask, made.mask, flat(0, side=24), result)
+        return losses.default_losses(found, made)["pixels"].item() - FLOOR
+
+    assert cost(slice(22, 24)) > 0.005 and cost(slice(72, 74)) < 0.0005
+
+
+def test_nothing_is_known_where_a_models_mask_is_in_doubt():
+    photo = np.zeros((8, 8, 3), np.float32)
+    known = [from_mask(photo, photo[..., 0] + x).known.max() for x in (0, 0.1, 0.2, 0.5)]
+    assert known == pytest.approx([0.8, 0.4, 0, 0])
 
 
 def test_a_rim_left_on_the_outline_costs():
@@ -105,7 +143,7 @@ def test_a_rim_left_on_the_outline_costs():
     regions[:, 0, :, :14], regions[:, 1, :, 18:], regions[:, 2, :, 14:18] = 1, 1, 1
     image, rimmed = flat(0.7) - 0.4 * regions[:, :1], flat(0.7)
     rimmed[..., 16] = 0.5
-    clean, rim = (losses.outline_losses(image, x, flat(1), regions) for x in (flat(0.7), rimmed))
+    clean, rim = (outline_terms(image, x, regions) for x in (flat(0.7), rimmed))
     assert clean["outline rim"] == 0 and rim["outline rim"] > 0.005
 
 

@@ -91,7 +91,7 @@ def test_a_masked_photo_is_its_own_target_only_away_from_its_shadow():
     mask[:, :10], mask[:, 30:] = 1, 0.5
     made = labels.from_mask(np.zeros((40, 40, 3), np.float32), mask)
     inside, outside, band = (np.flatnonzero(x).tolist() for x in made.regions[20].T)
-    assert np.flatnonzero(made.known[20]).tolist() == [*range(14, 26)]
+    assert np.flatnonzero(made.known[20]).tolist() == [*range(12, 28)]
     assert inside == [*range(9)] and outside == [*range(12, 28)]
     assert band == [9, 10, 11, *range(28, 40)]
 

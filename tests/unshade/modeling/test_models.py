@@ -147,6 +147,20 @@ def test_an_older_model_gives_the_pictures_it_gave(shadow, tmp_path, monkeypatch
     assert np.array_equal(opened, shadow.remove(shaded).array)
 
 
+@pytest.mark.parametrize("version", [1, 4])
+def test_an_older_intrinsic_model_gives_the_layers_it_gave(tmp_path, monkeypatch, version):
+    model = IntrinsicGAN.from_pretrained()
+    model.save_pretrained(tmp_path)
+    tensors = load_file(tmp_path / "model.safetensors")
+    save_file({k: x for k, x in tensors.items() if ".matching." not in k}, tmp_path / "old")
+    (tmp_path / "old").replace(tmp_path / "model.safetensors")
+    edit_config(tmp_path, format_version=version)
+    shaded = paving(300, 400)[1]
+    opened = IntrinsicGAN.from_pretrained(tmp_path).decompose(shaded).shading
+    monkeypatch.setattr(model.network.matching, "forward", lambda *_: 0)
+    assert np.array_equal(opened, model.decompose(shaded).shading)
+
+
 @pytest.mark.parametrize("base", [ShadowGAN, IntrinsicGAN])
 def test_a_subclass_loads_and_saves(base, tmp_path):
     class Mine(base):
