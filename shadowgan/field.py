@@ -28,7 +28,8 @@ class Gain:
     @property
     def changed(self) -> Pixels:
         """H x W booleans: where the photo changes at all."""
-        return np.logical_or.reduce([*cv2.split(self.scale - 1), *cv2.split(self.offset)])
+        one, zero = (1, 1, 1, 1), (0, 0, 0, 0)
+        return (cv2.inRange(self.scale, one, one) & cv2.inRange(self.offset, zero, zero)) == 0
 
     def like(self, pixels: Pixels) -> "Gain":
         """With one channel if `pixels` has one, so that grey stays grey."""

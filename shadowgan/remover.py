@@ -9,7 +9,7 @@ from shadowgan.result import LightField, Removal, check_strength
 from unshade.errors import UnshadeError
 from unshade.modeling.predictor import Predictor
 from unshade.photo.color import foreign_profile
-from unshade.photo.mask import read_mask
+from unshade.photo.mask import read_mask, read_strokes
 from unshade.photo.pixels import Photo, Pixels, as_rgb
 from unshade.photo.read import Source, read_photo, with_inputs
 from unshade.photo.resize import shrink_pixels
@@ -48,7 +48,7 @@ class Remover(Predictor):
         if not self.takes_hints:
             raise UnshadeError("this model was not trained to take a hint")
         # A thin stroke on a large photo covers little of any pixel of the small copy.
-        return np.minimum(4 * shrink_pixels(read_mask(hint, photo, "hint"), size), 1)
+        return np.minimum(4 * shrink_pixels(read_strokes(hint, photo, "hint"), size), 1)
 
     def remove(
         self,

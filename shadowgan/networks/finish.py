@@ -37,7 +37,7 @@ def _ramp(x: Tensor, low: float, high: float) -> Tensor:
 
 
 def _grey(x: Tensor) -> Tensor:
-    return x.mean(1, keepdim=True)
+    return (x[:, :1] + x[:, 1:2] + x[:, 2:]) / 3  # Far quicker than `mean` under onnxruntime.
 
 
 def _largest_nearby(x: Tensor, reach: int) -> Tensor:

@@ -24,15 +24,17 @@ def _positions(span: slice, length: int, field_length: int) -> Pixels:
 
 def _resize_tile(field: Pixels, tile: Tile, height: int, width: int) -> Pixels:
     """One tile of `field` as if it were resized, bilinearly, to height x width."""
-    at = _positions(tile[0], height, len(field))
-    above = at.astype(int)
-    near = field[np.minimum(np.arange(above[0], above[-1] + 2), len(field) - 1)]
-    wide = cv2.resize(near, (width, len(near))).reshape(len(near), width, -1)[:, tile[1]]
-    # A matrix product would be shorter, but BLAS lets one thread in at a time.
-    band = np.diff(wide, axis=0)[above - above[0]]
-    band *= (at - above).astype(np.float32)[:, None, None]
-    band += wide[above - above[0]]
-    return band
+    rows, columns = tile
+    down, across = field.shape[0] / height, field.shape[1] / width
+    left, top = (columns.start + 0.5) * across - 0.5, (rows.start + 0.5) * down - 0.5
+    resized = cv2.warpAffine(
+        field,
+        np.array([[across, 0, left], [0, down, top]]),
+        (columns.stop - columns.start, rows.stop - rows.start),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return np.atleast_3d(resized)
 
 
 def in_tiles(
@@ -51,6 +53,8 @@ def in_tiles(
         if len(columns := np.flatnonzero(wanted[first : last + 2].any(0))):
             left, right = int((columns[0] - 1) * cell), int((columns[-1] + 2) * cell) + 1
             tiles.append((rows, slice(max(left, 0), min(right, width))))
+
+    fields = [np.ascontiguousarray(field) for field in fields]
 
     def run(share: list[Tile]) -> None:
         for tile in share:

@@ -10,8 +10,14 @@ from unshade.photo.pixels import Photo, Pixels, white
 from unshade.photo.read import Source, read_photo
 
 
-def read_mask(source: Source, photo: Photo, what: str = "mask") -> Pixels:
-    """H x W x 1 at the photo's size. Strokes on a clear layer count whatever their colour.
+def read_mask(source: Source, photo: Photo) -> Pixels:
+    """H x W x 1 at the photo's size."""
+    plane, size = read_strokes(source, photo, "mask"), photo.pixels.shape[1::-1]
+    return cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)[..., None]
+
+
+def read_strokes(source: Source, photo: Photo, what: str) -> Pixels:
+    """H x W x 1 in the photo's shape, at any size. Strokes on a clear layer count in any colour.
 
     `what` is the word for it in error messages.
     """
@@ -26,4 +32,4 @@ def read_mask(source: Source, photo: Photo, what: str = "mask") -> Pixels:
         raise PhotoError(
             f"the {what} is {columns}x{rows}, another shape than the {width}x{height} photo"
         )
-    return cv2.resize(plane, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)[..., None]
+    return plane
