@@ -21,7 +21,7 @@ from PIL import Image
 from intrinsicgan import IntrinsicGAN
 from shadowgan import ShadowGAN, runtime
 from shadowgan.remover import Remover
-from unshade.photo.lossless import write_png
+from unshade.photo.encoders.lossless import write_png
 from unshade.photo.read import read_photo
 
 ROOT = Path(__file__).parent.parent

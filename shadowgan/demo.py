@@ -20,7 +20,7 @@ from unshade.demo.tab import MAX_BATCH_FILES, Answer, Tab, Upload, download_link
 from unshade.demo.workspace import Workspace
 from unshade.errors import one_line
 from unshade.photo.bands import resize_field
-from unshade.photo.pdf import Page, encode_page, write_pdf
+from unshade.photo.encoders.pdf import Page, encode_page, write_pdf
 from unshade.photo.pixels import Photo, Pixels, as_type
 from unshade.photo.preview import screen_copy
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from unshade.cli.plan import Job, natural_key
 from unshade.errors import UnshadeError, one_line
 from unshade.files import clear_partials, file_id, is_among
-from unshade.photo.pdf import Page, encode_page, write_pdf
+from unshade.photo.encoders.pdf import Page, encode_page, write_pdf
 from unshade.photo.pixels import Photo
 from unshade.threads import limit_threads, thread_count
 

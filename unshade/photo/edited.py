@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from unshade.photo.pdf import write_pdf
+from unshade.photo.encoders.pdf import write_pdf
 from unshade.photo.pixels import Photo, Pixels
 from unshade.photo.preview import notebook_png
 from unshade.photo.write import write_photo

@@ -16,8 +16,8 @@ from PIL import Image
 from unshade.errors import PhotoError, cause_of
 from unshade.photo import metadata
 from unshade.photo.color import cmyk_to_srgb, foreign_profile
-from unshade.photo.color_tags import apply_color_tags
 from unshade.photo.decoders.base import RAW_ADVICE, Decoded, check_size
+from unshade.photo.decoders.color_tags import apply_color_tags
 from unshade.photo.decoders.pillow import from_image
 from unshade.photo.formats import HEAD_BYTES, READABLE, identify
 from unshade.photo.pixels import Photo, Pixels, as_type, white

@@ -15,8 +15,8 @@ from PIL import Image
 from unshade.errors import PhotoError, cause_of
 from unshade.files import atomic, is_among
 from unshade.photo.color import decode, profile_space
+from unshade.photo.encoders.lossless import write_png, write_tiff
 from unshade.photo.formats import WRITABLE
-from unshade.photo.lossless import write_png, write_tiff
 from unshade.photo.pixels import Photo, Pixels, as_rgb, as_type
 from unshade.photo.preview import in_srgb
 

@@ -11,7 +11,7 @@ from PIL.ExifTags import IFD, Base
 
 from unshade import PhotoError
 from unshade.photo.edited import EditedPhoto
-from unshade.photo.pdf import paper_size, write_pdf
+from unshade.photo.encoders.pdf import paper_size, write_pdf
 from unshade.photo.pixels import Photo
 from unshade.photo.read import read_photo
 from unshade.photo.write import write_photo

@@ -9,7 +9,7 @@ from typing import IO
 from PIL.ExifTags import IFD, Base
 
 from unshade.errors import PhotoError
-from unshade.photo.lossless import deflate_rows
+from unshade.photo.encoders.lossless import deflate_rows
 from unshade.photo.metadata import load_exif
 from unshade.photo.pixels import Photo
 from unshade.photo.write import encode_photo, fit_to_format, new_file, protect_inputs

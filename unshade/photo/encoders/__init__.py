@@ -1,0 +1,1 @@
+"""The file formats that Pillow does not write for us."""
