@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from unshade.lazy import lazy_names
+import lazy_loader
 
 if TYPE_CHECKING:
     from intrinsicgan.model import IntrinsicGAN
     from intrinsicgan.result import Decomposition
 
 __all__ = ["Decomposition", "IntrinsicGAN"]
-__getattr__ = lazy_names(__name__, IntrinsicGAN="model", Decomposition="result")
+# Torch is imported only when a name is used, so that `--help` is instant.
+__getattr__, __dir__, _ = lazy_loader.attach(
+    __name__, submod_attrs={"model": ["IntrinsicGAN"], "result": ["Decomposition"]}
+)

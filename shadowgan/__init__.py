@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from unshade.lazy import lazy_names
+import lazy_loader
 
 if TYPE_CHECKING:
     from shadowgan.model import ShadowGAN
     from shadowgan.result import Removal
 
 __all__ = ["Removal", "ShadowGAN"]
-__getattr__ = lazy_names(__name__, ShadowGAN="model", Removal="result")
+# Torch is imported only when a name is used, so that `--help` is instant.
+__getattr__, __dir__, _ = lazy_loader.attach(
+    __name__, submod_attrs={"model": ["ShadowGAN"], "result": ["Removal"]}
+)
