@@ -20,11 +20,11 @@ labelled="terms=Photos from ImageNet and BSDS500 (Arbelaez, Maire, Fowlkes and M
 train intrinsic --data "$data/renders,weight=6,$renders" \
     "$data/sintel,scenes=market,weight=0.5" \
     "$data/mit,weight=0.9" \
-    "$data/SRD,weight=1.7,$srd" \
-    "$data/everyday-twins,weight=1.4,$everyday" \
+    "$data/SRD,weight=2,$srd" \
+    "$data/everyday-twins,weight=1.5,$everyday" \
     "$data/labelled-twins,weight=0.8,$labelled" \
-    "$data/photos,weight=1.7,$photos" \
+    "$data/photos,weight=2.5,$photos" \
     "$data/textures,weight=1.5,$textures" \
     "$data/tiles,weight=2,terms=ambientCG's materials (CC0), from fabien-michel/sweethome3d-textures-ambientcg." \
-    --init "$(weights_of intrinsic 4c9e47b)" --steps 4500 --size 224 --rate 1.2e-3 \
-    --adversarial 0 --validation 0 --threads 1 --save-every 250 --resume "$@"
+    --init "$(weights_of intrinsic 4c9e47b)" --steps 4000 --size 224 --rate 1.2e-3 \
+    --train-batch-norm --adversarial 0 --validation 0 --threads 1 --save-every 250 --resume "$@"

@@ -20,8 +20,8 @@ from unshade.synthesis.augment import Rng
 from unshade.training.recipe import BackboneRecipe, Losses, Recipe, fake_and_real_loss, real_loss
 
 Batch = Sample[Tensor]
-MADE_TWINS = 0.25
-"""The share of shadow pairs that give way to a picture under a made-up shadow."""
+MADE_TWINS = 0.35
+"""The share of shadow pairs that give way to a picture in made-up shade or sun."""
 PAGES = 0.16
 """The share of renders that give way to a printed page."""
 PATCH = 64

@@ -15,6 +15,7 @@ from unshade.synthesis.augment import (
     Texture,
     colour_matrix,
     log_uniform,
+    random_shapes,
     random_view,
     scale_channels,
     smooth_noise,
@@ -23,13 +24,21 @@ from unshade.synthesis.augment import (
 )
 from unshade.synthesis.masks import outline_regions
 from unshade.synthesis.pages import random_page
-from unshade.synthesis.shade import dappled_matte, drifting_light, light_left, random_matte
+from unshade.synthesis.shade import (
+    dappled_matte,
+    drifting_light,
+    light_left,
+    penumbra,
+    random_matte,
+)
 from unshade.synthesis.views import random_crop, softened
 
 Array = TypeVar("Array")
 GAMMA = 1 / 2.2
 WHITE_PAPER = (0.9, 0.95)
 """In sRGB. Office paper reflects over four fifths of the light."""
+SUNLIT_TWINS = 0.5
+"""Of the made-up twins, those that have a patch of sun and not a shadow."""
 
 
 class Sample(NamedTuple, Generic[Array]):
@@ -206,9 +215,34 @@ def _unlabelled(rng: Rng, free: Pixels | None, shadowed: Pixels) -> list[Sample]
     return [made(free, False)._replace(regions=all_lit), made(shadowed, True)]
 
 
+def sun_patch(rng: Rng, photo: Pixels) -> Pixels:
+    """An sRGB photo with a window's light on part of it, which pales as it burns out."""
+    side = len(photo)
+    if rng.random() < 0.5:
+        panes = np.pad(np.ones((8, 8), np.float32), 1)
+        panes = np.tile(panes, rng.integers(1, 4, 2))
+        shape = (rng.normal(0, 0.25, (2, 2)) + np.eye(2)) * rng.uniform(0.2, 0.6, 2) * side
+        warp = np.column_stack([shape / panes.shape[::-1], side * rng.uniform(0, 0.7, 2)])
+        matte = cv2.warpAffine(panes, warp, (side, side), flags=cv2.INTER_NEAREST)
+    else:
+        matte = random_shapes(rng, side, rng.uniform(0.4, 0.9))
+    linear = to_linear(photo)
+    # A patch that is all white could as well be paint.
+    strength = min(log_uniform(rng, 2, 30), 0.7 / (float(linear.mean()) + 0.01))
+    sun = strength * np.exp(rng.normal(0.05, 0.1) * paint.WARM)
+    added = scale_channels(linear * spread(penumbra(rng, matte, 0.015)), sun)
+    added += spread(rng.uniform(0, 0.6) * cv2.cvtColor(added, cv2.COLOR_RGB2GRAY))
+    room = 1.001 - linear
+    return encode(linear + room * np.tanh(added / room), np.float32)
+
+
 def made_twins(rng: Rng, picture: Pixels, side: int) -> list[Sample]:
-    """A picture, and the same under a made-up shadow. Their albedo is unknown, but it is one."""
+    """A picture, and the same in made-up shade or sun. Their albedo is unknown, but it is one."""
     (free,) = random_view(rng, [picture], side, 0.5)
+    if rng.random() < SUNLIT_TWINS:
+        dye = tint(rng, rng.choice([0, 0.5]))
+        free = scale_channels(free, rng.uniform(0.4, 1) * dye / dye.max())
+        return _unlabelled(rng, free, sun_patch(rng, free))
     light = _shadow(rng, side)
     if rng.random() < 0.5:
         light = paint.shift_saturation(rng, cv2.pow(free, 1 / GAMMA), light)

@@ -54,6 +54,9 @@ class Trainer:
         recipe.freeze(model)
         discriminator = self._place(recipe.build_discriminator()) if recipe.adversarial else None
         self.state = State(self._place(model).train(), discriminator, recipe)
+        for layer in model.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d) and not recipe.train_batch_norm:
+                layer.eval()
         frozen = self._place(recipe.frozen_networks()).eval().requires_grad_(False)
         if saved:
             self.state.load(saved)

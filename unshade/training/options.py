@@ -8,7 +8,7 @@ from unshade.cli.arguments import number
 
 SETTINGS = (
     *("steps", "minutes", "batch_size", "rate", "adversarial", "validation", "seed", "save_every"),
-    *("width", "encoder", "frozen_stages", "train_depthwise", "reuse"),
+    *("width", "encoder", "frozen_stages", "train_depthwise", "train_batch_norm", "reuse"),
 )
 """The options that set the recipe's field of the same name."""
 
@@ -34,6 +34,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="TIMM_NAME", help="the default network's encoder")
     add("--frozen-stages", type=number(int, 0, 3), metavar="N", help="of the encoder, not trained")
     add("--train-depthwise", action="store_true", default=None, help="in the encoder; for a GPU")
+    add("--train-batch-norm", action="store_true", default=None, help="with --init; for much data")
     add("--reuse", type=count, metavar="N", help="use each example in N steps; for a GPU")
     add("--rate", type=number(float, 0), help="the generator's learning rate")
     add("--adversarial", type=number(float, 0), metavar="WEIGHT", help="0 trains no discriminator")

@@ -58,11 +58,13 @@ class Recipe(ABC, Generic[Data, Maps, Batch]):
     save_every: int = 500
     seed: int = 0
     fine_tuning: bool = False
+    train_batch_norm: bool = True
+    """Whether batch norms' statistics follow the data. A small set would overwrite them at once."""
 
     def for_fine_tuning(self) -> Self:
         """The defaults for a run that starts from trained weights."""
         short = replace(self, steps=300, save_every=50, rate=self.rate / 10)
-        return replace(short, late_losses={}, fine_tuning=True)
+        return replace(short, late_losses={}, fine_tuning=True, train_batch_norm=False)
 
     def check(self) -> None:
         """Refuse settings that do not go together."""

@@ -73,3 +73,12 @@ def test_light_takes_colour_from_a_red_wall_and_none_from_a_grey_one():
         shade = np.mean([effect(np.random.default_rng(s), red, shading)[16, 4] for s in RNGS], 0)
         assert shade[0] > 1.2 * shade[2]
         assert np.ptp(effect(np.random.default_rng(0), grey, shading), axis=2).max() < 1e-5
+
+
+def test_a_patch_of_sun_only_brightens_and_pales_as_it_does():
+    wall = np.full((64, 64, 3), (0.5, 0.15, 0.1), np.float32)
+    sunlit = np.stack([synthesis.sun_patch(np.random.default_rng(seed), wall) for seed in RNGS])
+    assert (sunlit >= wall - 1e-4).all() and sunlit.max() <= 1
+    assert 0.5 < (np.abs(sunlit - wall).max(3) < 1e-3).mean() < 0.98
+    bright = sunlit[sunlit[..., 0] > 0.95]
+    assert (bright[:, 1] / bright[:, 0]).mean() > 0.5

@@ -57,6 +57,15 @@ def test_fine_tuning_has_defaults_of_its_own(run, start, tmp_path, capsys):
     assert "may be worse than the starting weights" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("more", [(), ("--train-batch-norm",)])
+def test_a_few_pairs_do_not_overwrite_the_batch_norms_statistics(run, tmp_path, more):
+    assert run("shadow default tuned", tmp_path, "--steps", 1, "--validation", 0, *more) == 0
+    before, after = ShadowGAN.from_pretrained().state_dict(), Checkpoint.read(tmp_path).model
+    changed = {name for name, x in before.items() if not torch.equal(x, after[name])}
+    assert "network.second.weight" in changed
+    assert any(name.endswith("running_mean") for name in changed) == bool(more)
+
+
 @pytest.mark.parametrize("options", [("--width", 4), ("--without", "dilated-attention")])
 def test_the_starting_weights_decide_the_network(run, start, tmp_path, capsys, options):
     assert run("shadow paper", tmp_path / "out", "--init", start, *options) == 1
