@@ -89,9 +89,9 @@ class ShadowTab(Tab):
     def __init__(self, model: Remover, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.model = model
-        self.study = workspace.cached(self._study)
+        self.light_field = workspace.cached(self._light_field)
 
-    def _study(self, upload: Upload, strokes: tuple[Stroke, ...]) -> tuple[Photo, LightField]:
+    def _light_field(self, upload: Upload, strokes: tuple[Stroke, ...]) -> tuple[Photo, LightField]:
         """A screen-sized copy, and the field of the full-size photo with the strokes' hint."""
         photo = self.read(upload)
         screen = screen_copy(photo)
@@ -100,14 +100,14 @@ class ShadowTab(Tab):
     def _result(self, upload: Upload, settings: Settings, full_size: bool) -> Removal:
         """A preview and its download come from the same field and the same mask."""
         hints = tuple(stroke for stroke in settings.strokes if stroke.tool == "remove")
-        screen, field = self.study(upload, hints)
+        screen, field = self.light_field(upload, hints)
         photo = self.read(upload) if full_size else screen
         mask = mask_of(settings.strokes, screen)
         mask = None if mask is None else resize_field(mask[..., None], photo.pixels.shape)
         return field.apply(photo, settings.strength, mask, settings.page)
 
     def open(self, photo: Upload) -> Answer:
-        return {"before": data_url(self.study(photo, ())[0])}
+        return {"before": data_url(self.light_field(photo, ())[0])}
 
     def preview(self, photo: Upload, settings: Settings, overlay: bool) -> Answer:
         result = self._result(photo, settings, full_size=False)
