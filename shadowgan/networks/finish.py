@@ -6,9 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from shadowgan.networks.matching import blur
+from shadowgan.networks.matching import weighted_mean
 from unshade.modeling.backbone import upsample
 from unshade.modeling.predictor import BLACK
+from unshade.modeling.tensors import blur
 
 FAINTEST, FAINT = 0.01, 0.03
 """Relative changes up to the first are dropped, and from the second on are kept whole."""
@@ -24,6 +25,8 @@ GRAIN = 0.003
 """Fine contrast below this is noise, and is not worth matching."""
 LUMA_NOISE, CHROMA_NOISE = 0.011, 0.03
 """The noise that each unit of gain lifts."""
+BLOTCH, BLOTCH_NOISE = 6.0, 0.022
+"""The size of JPEG's blotches of colour, in pixels of the small copy, and their noise likewise."""
 MOST_CALMED = 0.85
 """The largest share of that noise to take away."""
 FRINGE = 0.05
@@ -131,6 +134,14 @@ def plan_finish(depth: Tensor, smooth: Tensor, luma: Tensor, faint: Tensor) -> T
     return torch.cat([boost, rim, lift, edge], 1)
 
 
+def colour_blotches(smooth: Tensor, lift: Tensor) -> Tensor:
+    """N x 3 x S x S: the part of `smooth`'s colour that a gain of 1 + `lift` made out of noise."""
+    chroma = smooth - _grey(smooth)
+    strayed = chroma - weighted_mean(chroma, 1 / (1 + lift), BLOTCH)[0]
+    noise = (BLOTCH_NOISE * (lift - 1).relu()).square()
+    return strayed * noise / (noise + strayed.square().sum(1, keepdim=True)).clamp(min=1e-7)
+
+
 def finish(
     fine: Tensor, small: Tensor, coarse: Sequence[Tensor], refined: tuple[Tensor, Tensor]
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -151,6 +162,7 @@ def finish(
     noise = (CHROMA_NOISE * lift + FRINGE * edge).square()
     calmed = noise / (noise + chroma.square().sum(1, keepdim=True)).clamp(min=1e-7)
     change = boost * luma - rim * faint - calmed * chroma
+    change = change - upsample(colour_blotches(smooth, amounts[:, 2:3]), fine)
 
     # Detail finer than `fine` passes through `scale` and `luma`, so they change likewise.
     desaturation = (lift / 3).clamp(max=MOST_CALMED)
