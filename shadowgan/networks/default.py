@@ -80,10 +80,13 @@ class LightFieldNetwork(nn.Module):
         self.surfaces = SurfaceMatching(width)
         self.hint = HintEncoder()
 
-    @staticmethod
-    def working_size(size: int) -> WorkingSize:
-        """`predict` sees `size` x `size`, and `refine` up to three times that a side."""
-        return WorkingSize(checked_size(size, least=32, multiple=32), FACTORS[-1] * size, step=2)
+    def working_size(self, size: int) -> WorkingSize:
+        """`predict` sees `size` x `size`, and `refine` up to three times that a side.
+
+        Within that, `finish` needs the photo's own pixels: resizing by one would leave a rim.
+        """
+        size = checked_size(size, least=32, multiple=32)
+        return WorkingSize(size, FACTORS[-1] * size, step=1 if self.finish else 2)
 
     def predict(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Scale, offset and matte, for the same inputs as `forward`."""

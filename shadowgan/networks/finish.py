@@ -33,6 +33,8 @@ FRINGE = 0.05
 """The false colour that lenses and JPEG leave along a shadow's edge."""
 RIM = 0.1
 """The largest detail along a shadow's edge that passes for a rim, and not for print."""
+STEEP = 0.25, 0.7
+"""Steps in log gain over two pixels. Between them, detail comes to be taken for a rim."""
 
 
 def _ramp(x: Tensor, low: float, high: float) -> Tensor:
@@ -152,7 +154,9 @@ def finish(
     smooth = blur((small * coarse[0] + coarse[1]).clamp(0, 1), DETAIL)
     detail = (fine * scale + offset).clamp(0, 1) - upsample(smooth, fine)
     luma = _grey(detail)
-    chroma, faint = detail - luma, luma / (1 + (luma / RIM).square().square())
+    across, down = _gradient(_grey(scale).clamp(min=0.05).log())
+    steep = _ramp(across.abs() + down.abs(), *STEEP)
+    chroma, faint = detail - luma, luma / (1 + (luma / (RIM + RIM * steep)).square().square())
 
     # It fades out as the two sizes meet, as the refiner does.
     growth = fine.new_ones(1) * (fine.shape[2] + fine.shape[3]) / (2 * small.shape[2])
@@ -161,7 +165,7 @@ def finish(
 
     noise = (CHROMA_NOISE * lift + FRINGE * edge).square()
     calmed = noise / (noise + chroma.square().sum(1, keepdim=True)).clamp(min=1e-7)
-    change = boost * luma - rim * faint - calmed * chroma
+    change = boost * luma - torch.maximum(rim, edge * steep) * faint - calmed * chroma
     change = change - upsample(colour_blotches(smooth, amounts[:, 2:3]), fine)
 
     # Detail finer than `fine` passes through `scale` and `luma`, so they change likewise.

@@ -32,12 +32,12 @@ class Refiner(nn.Module):
     def forward(
         self, fine: Tensor, small: Tensor, scale: Tensor, offset: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """From the field for `small` to that for `fine`, the same image with even, longer sides."""
+        """From the field for `small` to that for `fine`, the same image with longer sides."""
         fine, small, scale, offset = map(contiguous_float, (fine, small, scale, offset))
         gain = scale.clamp(min=0.05).log()
         relit = centred_log((small * scale + offset).clamp(min=0))
         lost = 4 * torch.log((fine + BLACK) / upsample(small + BLACK, fine))
-        x = self.detail(channels_last(lost))
+        x = self.detail(channels_last(F.pad(lost, (0, 1, 0, 1))))  # A side may be odd.
         x = F.relu_(x + upsample(self.context(channels_last(torch.cat([3 * gain, relit], 1))), x))
 
         # It acts only near shadows, and fades out as the two sizes meet.
@@ -46,11 +46,8 @@ class Refiner(nn.Module):
             near.new_ones(1) * (fine.shape[2] + fine.shape[3]) / (small.shape[2] + small.shape[3])
         )
         gate = upsample(near * (2 * growth - 2).clamp(0, 1), x)
-        more = (
-            F.pixel_shuffle(contiguous_float(self.out(x + self.mix(x))) * gate, 2)
-            .clamp(-2, 2)
-            .exp()
-        )
+        more = F.pixel_shuffle(contiguous_float(self.out(x + self.mix(x))) * gate, 2)
+        more = more.narrow(2, 0, fine.shape[2]).narrow(3, 0, fine.shape[3]).clamp(-2, 2).exp()
         return upsample(scale, fine) * more, upsample(offset, fine) * more + BLACK * (more - 1)
 
     def restore_downsampled(self, image: Tensor, scale: Tensor, offset: Tensor) -> Tensor:

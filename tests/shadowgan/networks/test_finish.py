@@ -2,10 +2,12 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from made import paving
 
 from shadowgan.field import Gain
 from shadowgan.networks.finish import drop_faint, finish
 from unshade.modeling.tensors import resample, to_pixels, to_tensor
+from unshade.photo.pixels import Photo
 
 SIDE = 512
 SHADED, LIT = np.s_[40:-40, 40:200], np.s_[40:-40, 320:-40]
@@ -50,6 +52,23 @@ def test_chroma_noise_that_a_large_gain_lifts_is_calmed():
     relit = surface() + grain(0.03, 3)
     result, _ = finished(relit, 6)
     assert result[SHADED].std(2).mean() < relit[SHADED].std(2).mean() / 3
+
+
+def test_wide_blotches_of_colour_go_under_a_large_gain_only():
+    relit = surface() + cv2.resize(grain(0.03, 3)[:48, :48], (SIDE, SIDE))
+    deep, light = (finished(relit, gain)[0][SHADED].std(2).mean() for gain in (8, 1.5))
+    assert deep < 0.5 * relit[SHADED].std(2).mean() < 0.7 * light
+
+
+def test_a_strong_rim_goes_from_a_steep_edge():
+    relit = surface() + grain(0.03)
+    relit[:, 256] -= 0.15
+    assert 0.5 - finished(relit, 6)[0][:, 256].mean() < 0.06
+
+
+def test_a_photo_with_odd_sides_is_refined_at_its_own_size(shadow):
+    field = shadow.light_field(Photo(paving(301, 401)[1]))
+    assert field.fine.scale.shape == (301, 401, 3)
 
 
 def test_a_rim_fades_and_a_line_that_crosses_it_stays():

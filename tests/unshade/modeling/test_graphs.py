@@ -7,7 +7,7 @@ from made import photo
 from intrinsicgan import runtime as intrinsic_runtime
 from shadowgan import runtime as shadow_runtime
 
-SIZES = [(40, 70), (256, 256), (700, 1000)]
+SIZES = [(40, 70), (256, 256), (301, 555), (700, 1000)]
 
 
 @pytest.mark.parametrize("size", SIZES)
