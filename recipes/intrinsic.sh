@@ -18,7 +18,7 @@ everyday="terms=Photos and masks from SBU's test set: Vicente, Hou, Yu, Hoai and
 labelled="terms=Photos from ImageNet and BSDS500 (Arbelaez, Maire, Fowlkes and Malik), both on research terms, and from Mrudul2006/SVNIT-shadow-removal on GitHub (no licence stated). Their masks are model-labelled. $twins"
 
 train intrinsic --data "$data/renders,weight=6,$renders" \
-    "$data/sintel,scenes=market,weight=0.5" \
+    "$data/sintel,scenes=market,weight=0.7" \
     "$data/mit,weight=0.9" \
     "$data/SRD,weight=2,$srd" \
     "$data/everyday-twins,weight=1.5,$everyday" \
@@ -26,5 +26,5 @@ train intrinsic --data "$data/renders,weight=6,$renders" \
     "$data/photos,weight=2.5,$photos" \
     "$data/textures,weight=1.5,$textures" \
     "$data/tiles,weight=2,terms=ambientCG's materials (CC0), from fabien-michel/sweethome3d-textures-ambientcg." \
-    --init "$(weights_of intrinsic 4c9e47b)" --steps 4000 --size 224 --rate 1.2e-3 \
+    --init "$(weights_of intrinsic 4c9e47b)" --steps 2500 --size 224 --rate 1.2e-3 \
     --train-batch-norm --adversarial 0 --validation 0 --threads 1 --save-every 250 --resume "$@"

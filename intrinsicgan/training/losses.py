@@ -10,8 +10,8 @@ from unshade.training.recipe import Losses
 
 KEPT_CONTRAST = 0.45
 """The least share of real photos' contrast, away from cast shadows, that albedo should keep."""
-DEEPEST_SHADE = 1.2
-"""How far log shading may fall below its mean, away from cast shadows, at no cost."""
+LIT_RANGE = -1.2, 0.5
+"""How far log shading may stray from its mean, away from cast shadows, at no cost."""
 
 
 def estimates(log_shading: Tensor, batch: Sample[Tensor]) -> list[Tensor]:
@@ -74,13 +74,14 @@ def lit_losses(albedo: Tensor, log_shading: Tensor, batch: Sample[Tensor], kept:
     # Only the batch's mean is held: one photo may be all paint, and another all relief.
     excess = (counts * (lost - (1 - kept))).mean().clamp(min=0)
     tint = (_per_image(centred(_hue(batch.power * log_shading)).square(), lit) + 1e-4).sqrt()
-    # A lit thing that is far darker than the rest is painted so.
-    too_dark = (-centred(log_shading.mean(1, True)) - DEEPEST_SHADE).relu()
+    # A lit thing that is far darker or brighter than the rest is painted so.
+    light = centred(log_shading.mean(1, True))
+    strayed = (light - light.clamp(*LIT_RANGE)).abs()
     return {
-        "lit depth": 0.3 * (counts * _per_image(too_dark, lit)).mean(),
+        "lit range": 0.5 * (counts * _per_image(strayed, lit)).mean(),
         "lit contrast": 0.5 * excess,
         "lit colour": (counts * tint).mean(),
-        "lit level": 0.15 * (counts * _per_image(albedo - batch.image, lit).abs()).mean(),
+        "lit level": 0.2 * (counts * _per_image(albedo - batch.image, lit).abs()).mean(),
     }
 
 

@@ -37,7 +37,7 @@ Array = TypeVar("Array")
 GAMMA = 1 / 2.2
 WHITE_PAPER = (0.9, 0.95)
 """In sRGB. Office paper reflects over four fifths of the light."""
-SUNLIT_TWINS = 0.5
+SUNLIT_TWINS = 0.4
 """Of the made-up twins, those that have a patch of sun and not a shadow."""
 
 

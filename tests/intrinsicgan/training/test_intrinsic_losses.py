@@ -46,7 +46,7 @@ def test_the_default_losses_forgive_scale_but_for_the_albedos_level():
     found = losses.default_losses(flat(2).log(), white(flat(0.8), flat(1.25)))
     expected = {"data": 2 * FLOOR, "gradient": 0.7 * 2 * FLOOR, "colour": 3 * FLOOR}
     expected |= dict.fromkeys(("twins", "outline step", "outline rim"), 0)
-    expected |= dict.fromkeys(("lit depth", "lit contrast", "lit colour", "lit level"), 0)
+    expected |= dict.fromkeys(("lit range", "lit contrast", "lit colour", "lit level"), 0)
     assert values(found) == pytest.approx(expected | {"level": 0.15 / 1.01}, rel=1e-3)
 
 
@@ -109,15 +109,16 @@ def test_where_a_photo_is_lit_its_albedo_may_not_go_flat_grey_or_dark():
         batch = white(None, None)._replace(image=photo, regions=regions)
         return values(losses.lit_losses(albedo, (photo / albedo).log(), batch, 0.6))
 
-    nothing = dict.fromkeys(("lit depth", "lit contrast", "lit level"), 0)
+    nothing = dict.fromkeys(("lit range", "lit contrast", "lit level"), 0)
     assert terms(photo) == pytest.approx(nothing | {"lit colour": FLOOR})
-    # Half the shading is 2 below its mean, of which 1.2 is free.
-    assert terms(photo * halves(exp(4), 1))["lit depth"] == pytest.approx(0.12 / 1.01, rel=1e-3)
+    # Half the shading is 2 below its mean, of which 1.2 is free; half is 2 above, with 0.5 free.
+    strayed = terms(photo * halves(exp(4), 1))["lit range"]
+    assert strayed == pytest.approx(0.5 * (0.8 + 1.5) / 2 / 1.01, rel=1e-3)
     even = terms(halves([1.2, 0.8, 0.4]))["lit contrast"]
     assert even == pytest.approx(0.5 * 0.6, rel=0.01)
     assert terms(photo**0.8)["lit contrast"] == 0
     assert terms(photo.mean(1, keepdim=True).expand_as(photo))["lit colour"] > 20 * FLOOR
-    assert terms(photo - 0.05)["lit level"] == pytest.approx(0.15 * 0.05 / 1.01, rel=1e-3)
+    assert terms(photo - 0.05)["lit level"] == pytest.approx(0.2 * 0.05 / 1.01, rel=1e-3)
     assert not any(terms(flat(0.2, side=32), lit=0).values())
 
 
