@@ -82,6 +82,16 @@ class Coat:
         return cls(selection, (albedo * weight).sum((0, 1)) / weight.sum(), _linear(color))
 
 
+def _without_false_colour(albedo: Pixels, shading: Pixels) -> Pixels:
+    """Factors that make H x W x 3 shading grey where strong light has burnt the photo out.
+
+    The camera paled the old paint there, which left its opposite colour in the shading.
+    """
+    grey = shading @ SUM / 3
+    burnt = np.maximum.reduce([*np.moveaxis(albedo * shading, 2, 0)])[..., None]
+    return 1 + (3 * burnt - 1.2).clip(0, 1) * (grey - 1).clip(0, 1) * (grey / shading - 1)
+
+
 def paint(
     albedo: Pixels, shading: Pixels, rows: slice, coats: Sequence[Coat], covers: Sequence[Pixels]
 ) -> Pixels:
@@ -101,5 +111,6 @@ def paint(
             share = np.where(other_side, np.minimum(share, 1 - taken), (share - taken).clip(0))
         taken, facing = share if taken is None else taken + share, facing + share * contrast
         grain = (old @ SUM + 0.01) / (coat.old.sum() + 0.01)
-        painted = painted + share * (np.minimum(coat.new * grain, 1) - old)
+        new = np.minimum(coat.new * grain, 1) * _without_false_colour(albedo, shading)
+        painted = painted + share * (new - old)
     return np.maximum(painted, 0)

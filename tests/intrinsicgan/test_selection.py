@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from made import distance, save
 
+from intrinsicgan.edits import Coat, paint
 from intrinsicgan.result import DARK, Decomposition, ShadingField
+from intrinsicgan.selection.surface import Selection
 from unshade.errors import UnshadeError
 from unshade.photo.color import decode, encode
 from unshade.photo.pixels import Photo
@@ -133,3 +135,12 @@ def test_tiny_and_grey_photos(intrinsic, shape):
 def test_mistakes_are_named(arguments, cause):
     with pytest.raises(UnshadeError, match=cause):
         room()[0].select(**arguments)
+
+
+def test_new_paint_takes_no_false_colour_from_a_burnt_out_patch():
+    albedo = np.full((1, 2, 3), (0.4, 0.05, 0.03), np.float32)
+    shading = np.array([[(0.6, 0.5, 0.4), (2.4, 9, 9)]], np.float32)
+    cover = np.full((1, 2, 1), 255, np.uint8)
+    coat = Coat.on(Selection(cover), albedo, "grey")
+    dim, burnt = (paint(albedo, shading, slice(0, 1), [coat], [cover]) * shading)[0]
+    assert dim / dim[1] == pytest.approx([1.2, 1, 0.8]) and burnt == pytest.approx([burnt[0]] * 3)
