@@ -34,9 +34,9 @@ class ShadowTask(Task):
     default_source = "srd"
     source_keys = data.KEYS
     limits = (
-        "Very sharp edges can leave a thin rim, and deep shadows a faint tint and grain. A dark "
-        "thing that touches a shadow, such as a tyre or a black coat, can be partly lightened. "
-        "Dappled shade in busy streets often stays. It has seen few faces."
+        "Very sharp edges can leave a faint outline, and deep shadows a tint and grain. Where a "
+        "black thing meets a black shadow, its edge can be lightened. Dappled shade in busy "
+        "streets often stays. It has seen few faces."
     )
 
     def __init__(self, recipe: "ShadowRecipe", data: Sequence[str], cache: Path) -> None:
