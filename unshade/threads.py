@@ -21,7 +21,8 @@ def thread_count() -> int:
 
 
 def limit_threads(count: int) -> None:
-    """Set `thread_count`, and PyTorch's own if it is in use, for a worker thread."""
+    """Set `thread_count`, OpenCV's, and PyTorch's if it is in use, for a worker thread."""
     _limits.count = count
+    cv2.setNumThreads(count)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(count)

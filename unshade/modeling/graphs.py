@@ -1,6 +1,7 @@
 """Runs a bundled network under onnxruntime, which starts far sooner than PyTorch."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -20,22 +21,28 @@ class GraphPredictor(Predictor):
         index = json.loads((folder / "graphs.json").read_bytes())
         self.working_size = WorkingSize(**index["working_size"])
         tensors = load_file(folder / WEIGHTS)
-        self._sessions = {
-            stage: _session(folder / f"{stage}.onnx", {name: tensors[name] for name in names})
-            for stage, names in index["weights"].items()
-        }
+
+        @cache
+        def session(stage: str, threads: int) -> onnxruntime.InferenceSession:
+            weights = {name: tensors[name] for name in index["weights"][stage]}
+            return _open_session(folder / f"{stage}.onnx", weights, threads)
+
+        self._session = session
 
     def run_network(self, stage: str, *images: Pixels) -> list[Pixels]:
-        session = self._sessions[stage]
+        # A session's threads are fixed, and a batch's workers each have fewer than a lone call.
+        session = self._session(stage, thread_count())
         names = (each.name for each in session.get_inputs())
         planes = (np.stack(cv2.split(image))[None] for image in images)
         outputs = session.run(None, dict(zip(names, planes, strict=True)))
         return [np.atleast_3d(cv2.merge([*output[0]])) for output in outputs]
 
 
-def _session(graph: Path, weights: dict[str, Pixels]) -> onnxruntime.InferenceSession:
+def _open_session(
+    graph: Path, weights: dict[str, Pixels], threads: int
+) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = thread_count()
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     # Waiting threads would otherwise spin, and take a core from the full-size pass.
     options.add_session_config_entry("session.force_spinning_stop", "1")
