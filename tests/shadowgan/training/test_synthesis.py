@@ -97,7 +97,7 @@ def test_a_masked_photo_is_its_own_target_only_away_from_its_shadow():
 
 
 def test_masks_and_hints_reach_the_examples(root):
-    rngs = [np.random.default_rng(seed) for seed in range(120)]
+    rngs = [np.random.default_rng(seed) for seed in range(400)]
     samples = task(root, "pairs", "masked,kind=masks").samples(rngs, 64)
     assert 0.3 < np.mean([sample.regions.any() for sample in samples]) < 0.5
     hinted = [sample for sample in samples if sample.hint.any()]

@@ -99,7 +99,10 @@ def test_a_late_loss_counts_from_its_step(run, tmp_path, monkeypatch):
 
 
 def test_only_the_encoders_first_stages_are_frozen(run, shadow, tmp_path):
-    assert run("shadow default tuned", tmp_path, "--validation", 0, "--steps", 1) == 0
+    assert (
+        run("shadow default tuned", tmp_path, "--validation", 0, "--steps", 1, "--train-batch-norm")
+        == 0
+    )
     before, after = shadow.state_dict(), Checkpoint.read(tmp_path).model
     names = [f"network.backbone.encoder.blocks.{stage}.0.conv_pw.weight" for stage in range(5)]
     assert [torch.equal(before[n], after[n]) for n in names] == [True, True, True, False, False]
