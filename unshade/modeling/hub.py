@@ -61,7 +61,9 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
         folder = _locate(source, download)
         try:
             config, version = cls._read_config(folder)
-            model = cls(**config)
+            with torch.random.fork_rng(devices=[]):  # Layers added since must open alike each time.
+                torch.default_generator.manual_seed(0)
+                model = cls(**config)
             _load_weights(model, model.upgraded(load_file(folder / WEIGHTS), version))
             model.card = _read_card(folder / CARD)
         except FileNotFoundError as error:
