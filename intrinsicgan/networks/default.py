@@ -1,5 +1,7 @@
 """The default network. It predicts log shading, and shading's share of the finest detail."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -39,8 +41,11 @@ class ShadingNetwork(ShadingPredictor):
         return WorkingSize(224, checked_size(size, least=32), step=32, padding=31)
 
     def forward(self, image: Tensor) -> ShadingMaps:
-        image = contiguous_float(image)
-        features = F.relu(self.blocks(self.backbone(image)))
+        return self.guided(contiguous_float(image), (None,) * 3)
+
+    def guided(self, image: Tensor, guides: Sequence[Tensor | None]) -> ShadingMaps:
+        """`forward`, with features to add to each of the backbone's levels."""
+        features = F.relu(self.blocks(self.backbone(image, guides)))
         linear = to_linear(image)
         grey = log_grey(linear)
         level = grey.mean((2, 3), keepdim=True)

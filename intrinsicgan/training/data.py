@@ -23,7 +23,7 @@ from unshade.data.sources import (
 from unshade.errors import DataError
 from unshade.photo.pixels import Pixels, as_type
 
-KEYS = ("image", "albedo", "shading", "target", "name", "scenes", "fold", "by")
+KEYS = ("image", "albedo", "shading", "target", "name", "scenes", "fold", "by", "labels")
 MIT_TEST = [
     "cup2",
     "deer",

@@ -68,7 +68,7 @@ class IntrinsicTask(Task):
                 f"{source.location}: the {self.recipe.preset} preset needs true albedo and shading"
             )
         examples = cache_records(records, cache, UNSHRUNK if kind == "renders" else CACHE_SIDE)
-        share = self.recipe.validation if kind in LABELLED else 0
+        share = self.recipe.validation if kind in LABELLED and not source.model_labelled else 0
         return Pool(
             source, kind, data.TERMS.get(kind, "Not stated."), *split_by_scene(examples, share)
         )

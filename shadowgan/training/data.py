@@ -38,8 +38,6 @@ def resolve(source: DataSource) -> DataSource:
         raise DataError(f"{source.location}: targets must be plain, official or fitted")
     if kind_of(source) not in KINDS:
         raise DataError(f"{source.location}: kind must be one of {', '.join(KINDS)}")
-    if source.options.get("labels", "model") != "model":
-        raise DataError(f"{source.location}: the only value of labels is model")
     return source.or_mirror(MIRRORS)
 
 

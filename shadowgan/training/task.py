@@ -54,7 +54,7 @@ class ShadowTask(Task):
         if source.is_table and "istd" in source.location.lower() and not self.recipe.legacy:
             records = map(data.with_istd_scene, records)
         examples = cache_records(records, cache, UNSHRUNK if kind == "renders" else CACHE_SIDE)
-        if kind in ("objects", "renders") or "labels" in source.options:
+        if kind in ("objects", "renders") or source.model_labelled:
             share = 0
         elif kind == "photos" and share is None:
             share = HELD_OUT_SHARE  # Their score is shown, but does not choose the weights.

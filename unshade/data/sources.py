@@ -51,6 +51,8 @@ class DataSource:
             )
         if not re.fullmatch(r"(?=.*[1-9])\d*\.?\d*", options.get("weight", "1")):
             raise DataError(f"{text}: the weight must be a number above zero")
+        if options.get("labels", "model") != "model":
+            raise DataError(f"{location}: the only value of labels is model")
         return cls(location, options)
 
     def __str__(self) -> str:
@@ -61,6 +63,10 @@ class DataSource:
     @property
     def weight(self) -> float:
         return float(self.options.get("weight", 1))
+
+    @property
+    def model_labelled(self) -> bool:
+        return "labels" in self.options
 
     @property
     def path(self) -> Path:

@@ -8,6 +8,7 @@ from PIL import Image
 from shadowgan import ShadowGAN
 from shadowgan.training import teacher
 from unshade.modeling.tensors import to_tensor
+from unshade.training import teacher as guided
 
 
 def test_unsure_pixels_lean_to_lit():
@@ -23,11 +24,13 @@ def test_the_teacher_learns_and_labels_a_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(
         timm, "create_model", lambda name, **x: create(name, img_size=x["img_size"])
     )
-    for name, value in {"SIDE": 64, "ENCODER_SIDE": 56, "BATCH": 2, "RATE": 5e-3}.items():
-        monkeypatch.setattr(teacher, name, value)
+    monkeypatch.setattr(teacher, "SIDE", 64)
+    monkeypatch.setattr(guided, "ENCODER_SIDE", 56)
+    monkeypatch.setattr(guided, "RATE", 5e-3)
     scenes = [paving(64, 64, seed)[1:] for seed in range(5)]
-    model = teacher.Teacher(student).eval()
-    model.fit([(to_tensor(x), to_tensor(matte[..., None])) for x, matte in scenes[1:]], epochs=15)
+    model = guided.Teacher(student, "vit_small_patch14_dinov2")
+    views = [(to_tensor(x), to_tensor(matte[..., None])) for x, matte in scenes[1:]]
+    model.fit(views, teacher.loss, batch=2, epochs=15)
 
     photo, matte = scenes[0]
     save(tmp_path / "photos" / "a.png", photo)

@@ -1,0 +1,84 @@
+"""A default network guided by DINOv2. It is too slow to ship, so it model-labels photos instead."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import timm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from unshade.modeling.backbone import LEVELS, channels_last, conv, zero_init
+from unshade.modeling.base import FieldModel
+from unshade.modeling.tensors import resample
+
+ENCODER_SIDE, BLOCKS = 280, (2, 5, 8, 11)
+RATE = 1e-3
+Group = Sequence[Tensor]
+"""Examples that stay together in a batch: N x 3 x H x W images, then their N x C x H x W labels."""
+
+
+class Teacher(nn.Module):
+    """`student`'s network, whose decoder is also given the frozen features of a timm `encoder`."""
+
+    def __init__(self, student: FieldModel, encoder: str) -> None:
+        super().__init__()
+        network: Any = student.network
+        network.backbone.encoder.requires_grad_(False)
+        frozen: Any = timm.create_model(encoder, pretrained=True, img_size=ENCODER_SIDE)
+        self.network, self.encoder = network, frozen.requires_grad_(False).bfloat16()
+        self.adapter = nn.Sequential(
+            nn.Dropout2d(0.1), conv(len(BLOCKS) * frozen.embed_dim, 128, 1), nn.GELU()
+        )
+        self.guides = nn.ModuleList(zero_init(conv(128, width)) for width in LEVELS.values())
+        self.eval()
+
+    @torch.no_grad()
+    def features(self, image: Tensor) -> Tensor:
+        """DINOv2's features of N x 3 x H x W sRGB. Training computes them only once."""
+        seen = (resample(image, (ENCODER_SIDE,) * 2) - 0.45) / 0.225
+        blocks = self.encoder.forward_intermediates(
+            seen.bfloat16(), [*BLOCKS], norm=True, intermediates_only=True
+        )
+        return torch.cat(blocks, 1)
+
+    def forward(self, image: Tensor, features: Tensor | None = None) -> Any:
+        """The network's maps, for N x 3 x H x W sRGB whose sides are multiples of 32."""
+        features = self.features(image) if features is None else features
+        with torch.autocast(image.device.type, torch.bfloat16):
+            adapted = self.adapter(channels_last(features))
+            guides = [
+                F.interpolate(layer(adapted), [n // step for n in image.shape[2:]], mode="bilinear")
+                for layer, step in zip(self.guides, LEVELS, strict=True)
+            ]
+            return self.network.guided(image.contiguous(), guides)
+
+    def fit(
+        self, groups: Iterable[Group], loss: Callable[..., Tensor], batch: int, epochs: int
+    ) -> None:
+        """Lower `loss(maps, images, *labels)`, on `batch` groups a step."""
+        cached = [
+            (self.features(group[0]), *(x.half() for x in group))
+            for group in tqdm(groups, "features", disable=None)
+        ]
+        steps = epochs * (len(cached) // batch)
+        old = [weight for weight in self.network.parameters() if weight.requires_grad]
+        new = [*self.adapter.parameters(), *self.guides.parameters()]
+        optimizer = torch.optim.AdamW([{"params": old}, {"params": new}], fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, [0.4 * RATE, RATE], steps, pct_start=0.1
+        )
+        self.adapter.train()
+        order = torch.cat([torch.randperm(len(cached)) for _ in range(epochs)])
+        for step in tqdm(range(steps), "teacher", disable=None):
+            rows = (cached[index] for index in order[step * batch :][:batch])
+            columns = (torch.cat(column) for column in zip(*rows, strict=True))
+            features, *labelled = (x.flip(3) if step % 2 else x for x in columns)
+            image, *labels = (x.float() for x in labelled)
+            optimizer.zero_grad()
+            loss(self(image, features), image, *labels).backward()
+            nn.utils.clip_grad_norm_(self.parameters(), 1.0)
+            optimizer.step()
+            schedule.step()
+        self.eval()
