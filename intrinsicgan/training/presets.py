@@ -79,6 +79,8 @@ class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
                 batch += synthesis.made_twins(rng, data.picture(rng), side)
             elif pool.kind in SHADOWED:
                 batch += synthesis.from_photo(rng, example, side)
+            elif pool.kind == "layers" and pool.source.model_labelled:
+                batch.append(synthesis.from_model_labels(rng, truth_of(example), side))
             elif pool.kind != "renders":
                 encoded = pool.kind == "sintel"
                 batch.append(synthesis.from_truth(rng, truth_of(example), side, encoded))
@@ -86,8 +88,16 @@ class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
                 batch.append(synthesis.from_page(rng, side, data.views(rng, side)))
             else:
                 batch.append(data.painted(rng, example, side))
-        places = (rng.random((1, 1, 2), np.float32) for rng in rngs)
-        return [sample._replace(patch=place) for sample, place in zip(batch, places, strict=True)]
+        return [
+            sample._replace(
+                patch=rng.random((1, 1, 2), np.float32),
+                noise=synthesis.camera_noise(rng, sample.image),
+            )
+            for sample, rng in zip(batch, rngs, strict=True)
+        ]
+
+    def predict(self, network: nn.Module, batch: Batch) -> ShadingMaps:
+        return network((batch.image + batch.noise).clamp(0, 1))
 
     def losses(self, maps: ShadingMaps, batch: Batch, frozen: nn.ModuleDict) -> Losses:
         return default_losses(maps.log_shading, batch, self.kept_contrast)

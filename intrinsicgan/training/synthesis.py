@@ -57,6 +57,8 @@ class Sample(NamedTuple, Generic[Array]):
     """One value: 1 if the albedo is that of the sample before it in the batch."""
     patch: Array
     """Two values in [0, 1): how far down and across a discriminator's patch lies."""
+    noise: Array
+    """Added to the image that the network sees, and not to the one that its shading divides."""
 
 
 def sample(
@@ -64,7 +66,27 @@ def sample(
 ) -> Sample[Pixels]:
     numbers = (np.array([[x]], np.float32) for x in ([power], [twin], [0, 0]))
     known = np.atleast_3d(known).astype(np.float32)
-    return Sample(image, albedo, shading, known, np.zeros_like(image), *numbers)
+    nothing = np.zeros_like(image)
+    return Sample(image, albedo, shading, known, nothing, *numbers, nothing)
+
+
+def camera_noise(rng: Rng, image: Pixels) -> Pixels:
+    """What grain, JPEG or 8-bit rounding might add to an sRGB image; in some cases, nothing.
+
+    Without it, the network tells photos from renders by their noise, and treats them differently.
+    """
+    kind, side = rng.random(), len(image)
+    if kind < 0.3:
+        return np.zeros_like(image)
+    if kind < 0.5:
+        quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))
+        packed = cv2.imencode(".jpg", as_type(image[..., ::-1], np.uint8), quality)[1]
+        return as_type(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB)), np.float32) - image
+    cells = int(side / rng.choice([1, 1, 1.5, 2]))
+    grain = cv2.resize(rng.standard_normal((cells, cells, 3), np.float32), (side, side))
+    grey = rng.choice([0, 0, 0.8])
+    mix = (1 - grey) * np.diag(tint(rng, 0.3)) + grey / np.sqrt(3)
+    return cv2.transform(grain, log_uniform(rng, 0.3, 3) / 255 * mix)
 
 
 def _photographed(
@@ -183,6 +205,16 @@ def from_truth(rng: Rng, truth: Truth, side: int, encoded: bool) -> Sample:
     return _photographed(
         rng, cv2.pow(albedo, 1 / power), cv2.pow(shading, 1 / power), known > 0.95, power
     )
+
+
+def from_model_labels(rng: Rng, truth: Truth, side: int) -> Sample:
+    """A crop of a real photo and of its model-labelled layers, in nearly its own colours."""
+    albedo, shading = random_view(rng, [truth.albedo, truth.shading], side, 0.5, turned=0.05)
+    matrix = colour_matrix(rng, rng.uniform(0.8, 1.15), rng.choice([0.03, 0.03, 0.8]))
+    albedo, known = cv2.transform(albedo, matrix).clip(0, 1), np.ones((side, side), np.float32)
+    if rng.random() < 0.2:
+        shading = shading * _shadow(rng, side)
+    return _photographed(rng, albedo, shading, known, GAMMA, rolled=0)
 
 
 def paper_patch(rng: Rng, truth: Truth, side: int) -> Sample:

@@ -56,6 +56,19 @@ def restyle_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     return ((image + 0.03) * np.exp(scale_channels(depth, 1 - power)) - 0.03).clip(0, 1)
 
 
+def crush_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
+    """A pair's input under a harsh tone curve: its shadow's weakest channel clips to black."""
+    matte = real_matte(image, target)
+    if (matte > 0.9).mean() < 0.01:
+        return image
+    shade = np.array(cv2.mean(image, (matte > 0.9).view(np.uint8))[:3], np.float32)
+    black = min(rng.uniform(0.6, 1.2) * shade.min(), 0.8 * shade.max())
+    black = (black * np.exp(-rng.uniform(0, 0.3) * SKY)).astype(np.float32)
+    crushed = (image - black * (1 - image / np.maximum(target, black + 0.05))).clip(0, 1)
+    crushed = _compressed(rng, crushed) if rng.random() < 0.6 else crushed
+    return blend(image, crushed, np.minimum(3 * matte, 1))
+
+
 def sloping_light(rng: Rng, image: Pixels) -> Pixels:
     """The gentle slope of a distant lamp's light. It is no shadow, so the target has it too."""
     down, across = rng.normal(0, 0.1, (2, 1)) * np.linspace(-0.5, 0.5, len(image))

@@ -9,6 +9,7 @@ import numpy as np
 
 from shadowgan.training.synthesis import labels, lighting, objects
 from shadowgan.training.synthesis.rendered import is_sunny, rendered_pair
+from unshade.evaluation.shadows import shadow_mask
 from unshade.photo.pixels import Pixels, as_type
 from unshade.synthesis.augment import (
     Rng,
@@ -82,6 +83,29 @@ class Mixer:
             things.append(thing)
         return things, shade
 
+    def _clutter(self, share: float, shadow: Pixels) -> list[objects.Thing]:
+        """In `share` of cases, things to put before a real shadow: anywhere, or touching it."""
+        if not self._chance(share):
+            return []
+        if self.cutout is None or self._chance(0.4):
+            return self._things(2)[0]
+        count = self.rng.integers(1, 4)
+        return [objects.touching(self.rng, self.cutout(), shadow) for _ in range(count)]
+
+    def _receding(self, image: Pixels, horizon: float) -> Pixels:
+        """A view from above, as ground that runs back to `horizon`, a share of the height."""
+        side = self.side
+        corners = side * np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+        seen = side * np.array([[0, horizon], [1, horizon], [1 + horizon, 1], [-horizon, 1]])
+        warp = cv2.getPerspectiveTransform(corners, seen.astype(np.float32))
+        return cv2.warpPerspective(image, warp, (side, side), borderMode=cv2.BORDER_REFLECT)
+
+    def _dappled_ground(self) -> Pixels:
+        """The shade of trees, across the foot of the frame."""
+        horizon, down = self.rng.uniform(0.4, 0.75), np.linspace(0, 1, self.side, dtype=np.float32)
+        matte = self._receding(dappled_matte(self.rng, self.side), horizon)
+        return matte * (20 * (down[:, None] - horizon)).clip(0, 1)
+
     def _matte(self, softest: float, dappled: float) -> Pixels:
         if self._chance(dappled):
             return dappled_matte(self.rng, self.side)
@@ -96,13 +120,16 @@ class Mixer:
 
     def _photo_with_mask(self, photo: Pixels, mask: Pixels) -> labels.Labelled:
         """The photo as it is or, most often if it has little shade, under a made-up shadow."""
-        for surface, cover in self._things(2)[0] if self._chance(0.2) else []:
+        for surface, cover in self._clutter(0.3, mask):
             photo, mask = objects.paste(photo, [(surface, cover)]), mask * (1 - cover)
         (photo,) = lighting.other_camera(self.rng, [photo])
         if not self._chance(0.55 if (mask > 0.5).mean() < 0.01 else 0.06):
             return labels.from_mask(photo, mask)
         outdoors = self._chance(0.6)
-        shadowed = lighting.cast_shadow(self.rng, photo, self._matte(0.045, 0.15), outdoors)
+        matte = (
+            self._dappled_ground() if outdoors and self._chance(0.3) else self._matte(0.045, 0.1)
+        )
+        shadowed = lighting.cast_shadow(self.rng, photo, matte, outdoors)
         return labels.from_mask(photo, mask, shadowed)
 
     def _disguised(self) -> labels.Labelled:
@@ -136,7 +163,9 @@ class Mixer:
         image, target = self.pair()
         if self._chance(0.35):
             image = lighting.restyle_shadow(self.rng, image, target)
-        things = self._things(3)[0] if self._chance(0.18) else []
+        if self._chance(0.12):
+            image = lighting.crush_shadow(self.rng, image, target)
+        things = self._clutter(0.25, shadow_mask(image, target))
         pair = [objects.paste(x, things) for x in self._marked(0.15, image, target)]
         return lighting.other_camera(self.rng, pair)
 
@@ -169,15 +198,9 @@ class Mixer:
 
     def _street(self) -> list[Pixels]:
         """Objects that stand on receding ground, which alone is in their shadows."""
-        rng, side = self.rng, self.side
+        rng = self.rng
         horizon = rng.uniform(0.2, 0.65) if self._chance(0.6) else 0.0
-
-        def receding(image: Pixels) -> Pixels:
-            corners = side * np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
-            seen = side * np.array([[0, horizon], [1, horizon], [1 + horizon, 1], [-horizon, 1]])
-            warp = cv2.getPerspectiveTransform(corners, seen.astype(np.float32))
-            return cv2.warpPerspective(image, warp, (side, side), borderMode=cv2.BORDER_REFLECT)
-
+        receding = partial(self._receding, horizon=horizon)
         things, shade = self._things(4, horizon)
         matte = penumbra(rng, shade, 0.008)
         if self._chance(0.6):

@@ -71,18 +71,24 @@ def _repaint(rng: Rng, surface: Pixels) -> Pixels:
     return dark + rng.uniform(0.01, 0.1) * np.exp(rng.uniform(-0.1, 0.4) * SKY)
 
 
+def _resized(rng: Rng, cutout: Pixels, length: float) -> tuple[Pixels, Pixels]:
+    """The colours and cover of an RGBA cut-out, about `length` pixels long and maybe mirrored."""
+    scale = length / max(cutout.shape[:2])
+    size = np.maximum(2, scale * np.exp(rng.normal(0, 0.15, 2)) * cutout.shape[1::-1])
+    cutout = cutout[:, :: rng.choice([-1, 1])]
+    filtering = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+    cutout = cv2.resize(cutout, size.astype(int).tolist(), interpolation=filtering)
+    surface, cover = (as_type(x.copy(), np.float32) for x in (cutout[..., :3], cutout[..., 3]))
+    return surface, cover
+
+
 def stand(rng: Rng, cutout: Pixels, side: int, sun: Pixels, horizon: float) -> tuple[Thing, Pixels]:
     """An RGBA cut-out standing below the horizon, and the shape of its shadow on the ground.
 
     `sun` is where the shadow of a point falls, from the foot of it, for each unit of its height.
     """
     share = rng.uniform(0.8, 1.8) if rng.random() < 0.12 else log_uniform(rng, 0.08, 0.8)
-    scale = side * share / max(cutout.shape[:2])
-    size = np.maximum(2, scale * np.exp(rng.normal(0, 0.15, 2)) * cutout.shape[1::-1])
-    cutout = cutout[:, :: rng.choice([-1, 1])]
-    filtering = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
-    cutout = cv2.resize(cutout, size.astype(int).tolist(), interpolation=filtering)
-    surface, cover = (as_type(x.copy(), np.float32) for x in (cutout[..., :3], cutout[..., 3]))
+    surface, cover = _resized(rng, cutout, side * share)
     height, width = cover.shape
     lowest = max(horizon, min(0.7, height / side / 2))
     x, y = side * rng.uniform(0, 1) - width / 2, side * rng.uniform(lowest, 1.05)
@@ -97,6 +103,20 @@ def stand(rng: Rng, cutout: Pixels, side: int, sun: Pixels, horizon: float) -> t
         return thing, placed(cover, (sun[0] / 2, -0.6))
     y -= 0.04 * height
     return thing, placed(cover, (sun[0], sun[1]))
+
+
+def touching(rng: Rng, cutout: Pixels, shadow: Pixels) -> Thing:
+    """An RGBA cut-out with its foot in a square mask's outline, like a shoe or a tyre."""
+    side = len(shadow)
+    outline = cv2.morphologyEx((shadow > 0.5).view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    points = np.argwhere(outline) if outline.any() else rng.integers(side, size=(1, 2))
+    surface, cover = _resized(rng, cutout, side * log_uniform(rng, 0.06, 0.4))
+    top, left = rng.choice(points) - np.array([rng.uniform(0.6, 1), rng.random()]) * cover.shape
+    warp = np.array([[1, 0, left], [0, 1, top]])
+    surface, cover = (
+        cv2.warpAffine(x, warp, (side, side)) for x in (_repaint(rng, surface), cover)
+    )
+    return surface, cover
 
 
 def add_markings(rng: Rng, images: list[Pixels]) -> list[Pixels]:

@@ -27,7 +27,7 @@ def white(albedo, shading, known=(1,), twin=(0,)):
     ones = [1] * len(known)
     numbers = (flat(*x, channels=1, side=1) for x in (ones, twin))
     image, known = flat(*ones), flat(*known, channels=1)
-    return Sample(image, albedo, shading, known, 0 * image, *numbers, flat(0))
+    return Sample(image, albedo, shading, known, 0 * image, *numbers, flat(0), 0 * image)
 
 
 def values(terms):
