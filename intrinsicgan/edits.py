@@ -82,13 +82,13 @@ class Coat:
         return cls(selection, (albedo * weight).sum((0, 1)) / weight.sum(), _linear(color))
 
 
-def _without_false_colour(albedo: Pixels, shading: Pixels) -> Pixels:
+def _without_false_colour(linear: Pixels, shading: Pixels) -> Pixels:
     """Factors that make H x W x 3 shading grey where strong light has burnt the photo out.
 
     The camera paled the old paint there, which left its opposite colour in the shading.
     """
     grey = shading @ SUM / 3
-    burnt = np.maximum.reduce([*np.moveaxis(albedo * shading, 2, 0)])[..., None]
+    burnt = np.maximum.reduce([*np.moveaxis(linear, 2, 0)])[..., None]
     return 1 + (3 * burnt - 1.2).clip(0, 1) * (grey - 1).clip(0, 1) * (grey / shading - 1)
 
 
@@ -100,17 +100,20 @@ def paint(
     `covers` are from each selection's `cover_for`. A pixel on an edge is a mixture of two
     surfaces, and only the selected one's part of it is replaced, which leaves no fringe.
     """
+    here = [(coat, cover) for coat, cover in zip(coats, covers, strict=True) if cover[rows].any()]
+    if not here:
+        return albedo
+    linear = albedo * shading
+    neutral = _without_false_colour(linear, shading)
     painted, taken, facing = albedo, None, np.float32(0)
-    for coat, cover in zip(coats[::-1], covers[::-1], strict=True):
-        if not cover[rows].any():
-            continue
-        share, contrast = coat.selection.matte(cover, rows, albedo * shading)
+    for coat, cover in here[::-1]:
+        share, contrast = coat.selection.matte(cover, rows, linear)
         old = np.maximum(albedo + (1 - share) * contrast / shading, 0)
         if taken is not None:  # On an edge, a later coat is either on this side or on the other.
             other_side = (contrast * facing) @ SUM < 0
             share = np.where(other_side, np.minimum(share, 1 - taken), (share - taken).clip(0))
         taken, facing = share if taken is None else taken + share, facing + share * contrast
         grain = (old @ SUM + 0.01) / (coat.old.sum() + 0.01)
-        new = np.minimum(coat.new * grain, 1) * _without_false_colour(albedo, shading)
+        new = np.minimum(coat.new * grain, 1) * neutral
         painted = painted + share * (new - old)
     return np.maximum(painted, 0)

@@ -195,7 +195,7 @@ class Decomposition:
         covers = [coat.selection.cover_for(pixels.shape) for coat in coats]
 
         def band(rows: slice, albedo: Pixels, shading: Pixels) -> list[Pixels]:
-            painted = edits.paint(albedo, shading, rows, coats, covers) if coats else albedo
+            painted = edits.paint(albedo, shading, rows, coats, covers)
             return [painted * shading ** np.float32(lighting) * np.float32(even ** (1 - lighting))]
 
         (edited,) = self._render(band, 1, pixels.dtype)

@@ -30,7 +30,7 @@ def main() -> None:
         import_module(f"{args.task}gan.training.{x}") for x in ("presets", "teacher")
     )
     task = TASKS[args.task](presets.PRESETS["default"], args.data, cached_assets_path("unshade"))
-    teacher = Teacher(task.model_class.from_pretrained(args.init), lesson.ENCODER)
+    teacher = Teacher(task.model_class.from_pretrained(args.init))
     views = lesson.training_views(task, args.views or lesson.VIEWS)
     teacher.fit(views, lesson.loss, lesson.BATCH, lesson.EPOCHS)
     partial = args.output.with_suffix(".partial")

@@ -26,5 +26,5 @@ train shadow --data "${given[@]}" "$data/renders,kind=renders,$renders" \
     "$(labelled faces 0.12 "Crops of the ImageNet, BSDS500 and Debian photos.")" \
     "$data/photos,kind=photos,weight=0.5,$photos" \
     "$data/textures,kind=photos,weight=0.2,$textures" "${objects[@]}" \
-    --init "$(weights_of shadow 5bf74fa)" --rate 8e-4 --steps 6400 --validation 0.04 \
+    --init "$(weights_of shadow 61b6a83)" --rate 8e-4 --steps 6000 --validation 0.04 \
     --train-batch-norm --threads 1 --save-every 500 --resume "$@"

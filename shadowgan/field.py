@@ -13,6 +13,14 @@ from unshade.photo.pixels import Pixels, as_rgb, as_type, white
 DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
 
 
+def add_into(result: Pixels, a: Pixels, b: Pixels) -> None:
+    """Store the sum of two float32 images in `result`, rounded and clipped to its type's range."""
+    # Before OpenCV 5, `add` takes a hundred times as long to change the type.
+    cv2.addWeighted(a, 1, b, 1, 0, result, DEPTHS[result.dtype.name])
+    if result.dtype == np.float32:
+        result.clip(0, 1, out=result)
+
+
 @dataclass(frozen=True)
 class Gain:
     """Small float32 maps for which `photo * scale + offset + grey * luma` has no shadow.
@@ -49,9 +57,8 @@ class Gain:
     def apply(self, pixels: Pixels, strength: float = 1.0, mask: Pixels | None = None) -> Pixels:
         """Relit pixels of the same shape and type. Only those in shadow cost any arithmetic."""
         top, result = white(pixels.dtype), pixels.copy()
-        maps = [self.scale - 1, self.offset, *([] if self.luma is None else [self.luma])]
+        maps = [self.scale - 1, top * self.offset, *([] if self.luma is None else [self.luma])]
         maps = [np.float32(strength) * (as_rgb(x) if pixels.shape[2] == 3 else x) for x in maps]
-        maps[1] *= top
         to_grey = np.full((3, 3), 1 / 3, np.float32)
 
         def relight(tile: tuple[slice, slice], gain: Pixels, change: Pixels, *luma: Pixels) -> None:
@@ -61,9 +68,7 @@ class Gain:
                 cv2.accumulateProduct(weight, cv2.transform(source, to_grey), change)
             if mask is not None:
                 change *= as_type(mask[tile], np.float32)
-            # OpenCV rounds and saturates on the way back to integers.
-            relit = cv2.add(change, source, dtype=DEPTHS[pixels.dtype.name]).reshape(source.shape)
-            result[tile] = relit.clip(0, 1) if top == 1 else relit
+            add_into(result[tile], source, change)
 
         in_tiles(pixels.shape, maps, self.changed, relight)
         return result

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unshade.modeling.backbone import channels_last, contiguous_float, conv, upsample, zero_init
-from unshade.modeling.tensors import blur
+from unshade.modeling.tensors import blur, gradient, mix_grey_and_tint
 
 STRIDE = 4
 SPAN = 2
@@ -16,13 +16,6 @@ DARKEST = 0.01
 """The floor under an albedo, before its logarithm is taken."""
 
 
-def _steps(x: Tensor) -> tuple[Tensor, Tensor]:
-    """Central differences of N x C x H x W images, across and down."""
-    x, gap = F.pad(x, (SPAN,) * 4, mode="replicate"), 2 * SPAN
-    rows, columns = x[:, :, SPAN:-SPAN], x[:, :, :, SPAN:-SPAN]
-    return rows[..., gap:] - rows[..., :-gap], columns[:, :, gap:] - columns[:, :, :-gap]
-
-
 def light_slopes(log_albedo: Tensor, brightness: Tensor, trust: Tensor) -> list[Tensor]:
     """For each reach, N x 3 x H x W: how far log albedo moves for a unit step in `brightness`.
 
@@ -30,7 +23,7 @@ def light_slopes(log_albedo: Tensor, brightness: Tensor, trust: Tensor) -> list[
     `brightness` is the grey log shading, and `trust` weighs each cell; both have one channel.
     """
     sums = torch.zeros_like(torch.cat([log_albedo, brightness], 1))
-    for albedo, light in zip(_steps(log_albedo), _steps(brightness), strict=True):
+    for albedo, light in zip(gradient(log_albedo, SPAN), gradient(brightness, SPAN), strict=True):
         weight = trust * light.square() / (1 + light.square())
         weight = weight / (1 + 3 * albedo.square().sum(1, keepdim=True))
         sums = sums + weight * light * torch.cat([albedo, light], 1)
@@ -60,9 +53,5 @@ class LightMatching(nn.Module):
         level = (anchor * small).sum((2, 3), keepdim=True)
         seen = torch.cat([*(5 * x for x in slopes), albedo / 2, (small - level) / 2], 1)
         x = F.relu(self.mix(F.relu(features + self.review(channels_last(seen.detach())))))
-        shares = contiguous_float(self.confidence(x)).tanh().split(1, 1)
-        slope = torch.zeros_like(albedo)
-        for each, for_grey, for_tint in zip(slopes, shares[::2], shares[1::2], strict=True):
-            grey = each.mean(1, keepdim=True)
-            slope = slope + for_grey * grey + for_tint * (each - grey)
+        slope = mix_grey_and_tint(slopes, contiguous_float(self.confidence(x)).tanh())
         return upsample(slope, brightness) * (brightness - level)

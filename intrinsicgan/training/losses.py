@@ -1,6 +1,7 @@
 """The paper's data and gradient losses, and their form for mixed data of unknown scale."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from intrinsicgan.training.synthesis import Sample
@@ -10,6 +11,7 @@ from unshade.training.recipe import Losses
 
 KEPT_CONTRAST = 0.45
 """The least share of real photos' contrast, away from cast shadows, that albedo should keep."""
+GHOST_CELL = 16
 LIT_RANGE = -1.2, 0.5
 """How far log shading may stray from its mean, away from cast shadows, at no cost."""
 
@@ -114,12 +116,15 @@ def default_losses(
     tint = _hue(torch.log(layers[1] + 0.02) - torch.log(batch.shading + 0.02))
     tint = tint - (tint * known).mean((2, 3), keepdim=True) / (known.mean((2, 3), True) + 1e-4)
     casts = apart(_hue(torch.log((albedo + 0.1) / (twin + 0.1))))
+    # Twins differ in texture, which no shading can mend. A ghost is what a blur leaves.
+    ghost = F.avg_pool2d(albedo - twin, GHOST_CELL, ceil_mode=True)
     return {
         "colour": 3 * (root(_per_image(tint.square(), known)) + casts),
         "data": torch.stack(data).sum(),
         "gradient": 0.7 * torch.stack(gradient).sum(),
         "level": 0.5 * level,
         "twins": 2.5 * apart(albedo - twin),
+        "ghost": 2 * apart(ghost - ghost.mean((2, 3), keepdim=True)),
         **outline_losses(albedo, batch),
         **lit_losses(albedo, log_shading, batch, kept_contrast),
     }

@@ -80,7 +80,8 @@ class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
             elif pool.kind in SHADOWED:
                 batch += synthesis.from_photo(rng, example, side)
             elif pool.kind == "layers" and pool.source.model_labelled:
-                batch.append(synthesis.from_model_labels(rng, truth_of(example), side))
+                truth = truth_of(example)
+                batch.append(synthesis.from_model_labels(rng, truth, side, data.prints(rng)))
             elif pool.kind != "renders":
                 encoded = pool.kind == "sintel"
                 batch.append(synthesis.from_truth(rng, truth_of(example), side, encoded))

@@ -159,6 +159,8 @@ def from_render(rng: Rng, render: Example, side: int, picture: Texture | None) -
         albedo = paint.hang_picture(rng, albedo, surfaces, picture())
     if rng.random() < 0.2:
         albedo = paint.daub(rng, albedo, surfaces)
+    if not studio and rng.random() < 0.08:
+        albedo = paint.railing(rng, albedo) * solid
     graded = not studio and rng.random() < 0.35
     shading = paint.illuminate(rng, lights, 0.15) if studio else _light(rng, lights, albedo, graded)
     if not studio and rng.random() < 0.15:
@@ -207,11 +209,16 @@ def from_truth(rng: Rng, truth: Truth, side: int, encoded: bool) -> Sample:
     )
 
 
-def from_model_labels(rng: Rng, truth: Truth, side: int) -> Sample:
-    """A crop of a real photo and of its model-labelled layers, in nearly its own colours."""
+def from_model_labels(rng: Rng, truth: Truth, side: int, picture: Texture | None) -> Sample:
+    """A crop of a real photo's model-labelled layers, often with more paint or shade in it."""
     albedo, shading = random_view(rng, [truth.albedo, truth.shading], side, 0.5, turned=0.05)
     matrix = colour_matrix(rng, rng.uniform(0.8, 1.15), rng.choice([0.03, 0.03, 0.8]))
     albedo, known = cv2.transform(albedo, matrix).clip(0, 1), np.ones((side, side), np.float32)
+    # What is added here is known exactly, whatever the teacher got wrong beneath it.
+    if picture and rng.random() < 0.3:
+        albedo = paint.hang_picture(rng, albedo, np.ones_like(albedo), picture())
+    if rng.random() < 0.25:
+        albedo = paint.railing(rng, albedo)
     if rng.random() < 0.2:
         shading = shading * _shadow(rng, side)
     return _photographed(rng, albedo, shading, known, GAMMA, rolled=0)

@@ -80,9 +80,12 @@ class IntrinsicTask(Task):
     def views(self, rng: Rng, side: int) -> Texture:
         return lambda: random_view(rng, [self.picture(rng)], side, 0.3)[0]
 
+    def prints(self, rng: Rng) -> Texture | None:
+        """Pictures to paint surfaces with, if there are any."""
+        return self.views(rng, TILE) if self.pools_of(*PICTURES) else None
+
     def painted(self, rng: Rng, render: Example, side: int) -> synthesis.Sample[Pixels]:
-        pictures = self.views(rng, TILE) if self.pools_of(*PICTURES) else None
-        return synthesis.from_render(rng, render, side, pictures)
+        return synthesis.from_render(rng, render, side, self.prints(rng))
 
     def validate(self, model: IntrinsicGAN) -> Validation:
         """Each layer's si-MSE as a share of the no-learning rule's, for each kind of data."""

@@ -20,7 +20,6 @@ from unshade.photo.resize import shrink_pixels
 from unshade.photo.write import write_photo
 from unshade.training.teacher import Group, Teacher
 
-ENCODER = "vit_small_patch14_dinov2.lvd142m"
 SIDE, VIEWS, BATCH, EPOCHS = 224, 3200, 4, 2
 LABELLED_SIDE = 384
 """The long side at which photos are labelled and stored."""

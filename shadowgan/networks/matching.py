@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unshade.modeling.backbone import channels_last, contiguous_float, conv, upsample, zero_init
-from unshade.modeling.tensors import blur
+from unshade.modeling.tensors import blur, mix_grey_and_tint
 
 EDGE_WIDTH = 1.5
 REACHES = (4.0, 12.0, 48.0)
@@ -60,9 +60,5 @@ class SurfaceMatching(nn.Module):
         weight = matte * trust / (1 + 25 * step.square().sum(1, keepdim=True))
         steps = [weighted_mean(step, weight, reach)[0] for reach in self.reaches]
         seen = torch.cat([features, *(channels_last(10 * x).to(features.dtype) for x in steps)], 1)
-        shares = contiguous_float(self.confidence(seen)).tanh().split(1, 1)
-        wanted = torch.zeros_like(log)
-        for step, brightness, colour in zip(steps, shares[::2], shares[1::2], strict=True):
-            grey = step.mean(1, keepdim=True)
-            wanted = wanted + brightness * grey + colour * (step - grey)
-        return upsample(wanted, relit)
+        shares = contiguous_float(self.confidence(seen)).tanh()
+        return upsample(mix_grey_and_tint(steps, shares), relit)

@@ -33,7 +33,6 @@ class Refiner(nn.Module):
         self, fine: Tensor, small: Tensor, scale: Tensor, offset: Tensor
     ) -> tuple[Tensor, Tensor]:
         """From the field for `small` to that for `fine`, the same image with longer sides."""
-        fine, small, scale, offset = map(contiguous_float, (fine, small, scale, offset))
         gain = scale.clamp(min=0.05).log()
         relit = centred_log((small * scale + offset).clamp(min=0))
         lost = 4 * torch.log((fine + BLACK) / upsample(small + BLACK, fine))
@@ -62,6 +61,8 @@ class Refiner(nn.Module):
             stack = torch.cat([fine, (fine + BLACK) * sharp, fine * sharp + shift], 1)
             small, lifted, relit = resample(stack, size).chunk(3, 1)
             blurred = lifted / (small + BLACK)
-            sharp, shift = self(fine, small, blurred, relit - small * blurred)
+            sharp, shift = self(
+                *map(contiguous_float, (fine, small, blurred, relit - small * blurred))
+            )
             results.append(fine * sharp + shift)
         return torch.cat(results)

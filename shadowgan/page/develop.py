@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from shadowgan.field import DEPTHS
+from shadowgan.field import DEPTHS, add_into
 from shadowgan.page.ground import FLOOR, find_ground, looks_printed
 from shadowgan.page.maps import grey, halve, resize, thrice
 from shadowgan.page.paper import find_layout
@@ -46,7 +46,7 @@ def _develop(source: Pixels, tones: Tones) -> Pixels:
             cv2.accumulateProduct(more[0], blurred[own], tone)
         if len(more) == 2:
             colour = np.multiply(more[1], source[rows], out=more[1])
-            cv2.add(colour, thrice(tone) if in_colour else tone, result[rows], dtype=depth)
+            add_into(result[rows], colour, thrice(tone) if in_colour else tone)
         else:
             tone = cv2.addWeighted(tone, 1, tone, 0, 0, dtype=depth)  # Rounds and saturates.
             result[rows] = thrice(tone) if in_colour else np.atleast_3d(tone)

@@ -15,8 +15,8 @@ from unshade.modeling.predictor import BLACK
 from unshade.training.outline import Outline, gradient_size, measure_outline
 from unshade.training.recipe import Losses
 
-SHADOW_WEIGHT = 4.0
-"""How many lit pixels a shadow pixel counts for in the matte's loss. Shadows are the rarer."""
+SHADOW_WEIGHTS = 3.0, 10.0
+"""How many lit pixels a shadow pixel counts for in the matte's loss: more, the less shadow."""
 
 
 def _rms(error: Tensor) -> Tensor:
@@ -29,6 +29,15 @@ def _visible_edges(error: Tensor, target: Tensor) -> Tensor:
     error, grey = F.avg_pool2d(error, 2), F.avg_pool2d(target.mean(1, keepdim=True), 2)
     down, across = (error.diff(dim=d) / (1 + 30 * grey.diff(dim=d).abs()) for d in (2, 3))
     return _rms(down) + _rms(across)
+
+
+def fog(result: Tensor, target: Tensor, lit: Tensor) -> Tensor:
+    """The mean error in log colour, under N x 1 x H x W weights.
+
+    A black coat that turns grey is a small error in levels, and the first that people see.
+    """
+    ratio = (result.clamp(0, 1) + BLACK) / (target + BLACK)
+    return (lit * ratio.log().abs()).mean()
 
 
 def uneven_gain(image: Tensor, result: Tensor, inside: Tensor) -> Tensor:
@@ -70,11 +79,13 @@ def default_losses(maps: ShadowMaps, batch: Labelled[Tensor]) -> Losses:
     first = (first - F.avg_pool2d(target, STRIDE)) * F.avg_pool2d(known, STRIDE)
     count = len(maps.refined)
     refined = (maps.refined - target[:count]) * known[:count]
+    weight = (0.6 / (mask.mean((2, 3), keepdim=True) + 1e-3)).clamp(*SHADOW_WEIGHTS)
     # A grey mask is an unsure one.
-    sureness = (2 * mask - 1).square() * (1 + (SHADOW_WEIGHT - 1) * mask)
+    sureness = (2 * mask - 1).square() * (1 + (weight - 1) * mask)
     return {
         "pixels": _rms(error),
         "cast": 0.5 * coarse.abs().mean() + _rms(coarse - coarse.mean(1, keepdim=True)),
+        "fog": 0.8 * fog(result, target, known * (1 - mask)),
         "rim": 0.5 * (_rms(coarse.diff(dim=2)) + _rms(coarse.diff(dim=3))),
         "visible rim": _visible_edges(error, target),
         "first pass": 0.2 * _rms(first),

@@ -20,7 +20,6 @@ from unshade.photo.resize import shrink_pixels
 from unshade.photo.write import write_photo
 from unshade.training.teacher import Group, Teacher
 
-ENCODER = "vit_base_patch14_dinov2.lvd142m"
 SIDE, VIEWS, BATCH, EPOCHS = 256, 2000, 8, 3
 LONGEST_COPY = 768
 """Labelled photos are stored no larger than this."""

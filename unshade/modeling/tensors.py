@@ -1,5 +1,8 @@
 """Moving images between arrays and tensors, and resizing and blurring tensors."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -28,6 +31,31 @@ def blur(x: Tensor, sigma: float) -> Tensor:
 
     with torch.autocast(x.device.type, enabled=False):
         return matrix(x.shape[2]) @ x @ matrix(x.shape[3]).T
+
+
+def gradient(x: Tensor, span: int = 1) -> tuple[Tensor, Tensor]:
+    """Differences of N x C x H x W images across and down, from `span` pixels to either side."""
+    x, gap = F.pad(x, (span,) * 4, mode="replicate"), 2 * span
+    rows, columns = x[:, :, span:-span], x[:, :, :, span:-span]
+    return rows[..., gap:] - rows[..., :-gap], columns[:, :, gap:] - columns[:, :, :-gap]
+
+
+def nearby(combine: Callable[[Tensor, Tensor], Tensor], x: Tensor, reach: int) -> Tensor:
+    """Each pixel's square of neighbours within `reach`, combined. Pooling is many times slower."""
+    padded = F.pad(x, (reach,) * 4, mode="replicate")
+    for axis in (2, 3):
+        shifted = (padded.narrow(axis, start, x.shape[axis]) for start in range(2 * reach + 1))
+        padded = reduce(combine, shifted)
+    return padded
+
+
+def mix_grey_and_tint(steps: list[Tensor], shares: Tensor) -> Tensor:
+    """The sum of N x 3 x H x W `steps`. `shares` has two planes for each: its grey and its tint."""
+    each, total = shares.split(1, 1), torch.zeros_like(steps[0])
+    for step, for_grey, for_tint in zip(steps, each[::2], each[1::2], strict=True):
+        grey = step.mean(1, keepdim=True)
+        total = total + for_grey * grey + for_tint * (step - grey)
+    return total
 
 
 def resample(image: Tensor, size: tuple[int, int]) -> Tensor:

@@ -13,6 +13,7 @@ from unshade.synthesis.augment import (
     colour_matrix,
     log_uniform,
     random_shapes,
+    scale_channels,
     smooth_noise,
     spread,
     tint,
@@ -161,6 +162,27 @@ def daub(rng: Rng, albedo: Pixels, surfaces: Pixels) -> Pixels:
     cover *= surfaces[..., 2] == surfaces[y, x, 2]
     colour = _colours(rng, 1, 2)[0] ** 2.2 * log_uniform(rng, 0.05, 1) + 0.003
     return blend(albedo, np.broadcast_to(colour, albedo.shape), cover)
+
+
+def railing(rng: Rng, albedo: Pixels) -> Pixels:
+    """Add black metalwork: a few rails joined by posts, sharp and with a glint along them."""
+    side = len(albedo)
+    start, along, across = (
+        rng.uniform(0, side, 2),
+        *rng.normal(0, side * np.array([[0.45], [0.2]]), (2, 2)),
+    )
+    thick = max(1, round(side * log_uniform(rng, 0.006, 0.045)))
+    bars = [(start + at * across, along, thick) for at in np.linspace(0, 1, rng.integers(2, 4))]
+    posts = np.linspace(0, 1, rng.integers(2, 12))
+    bars += [(start + at * along, across + rng.normal(0, 3, 2), thick // 2 + 1) for at in posts]
+    cover, glint = np.zeros((2, side, side), np.uint8)
+    for begin, run, width in bars:
+        ends = np.array([begin, begin + run], int)
+        cv2.line(cover, *ends.tolist(), 255, width, cv2.LINE_AA)
+        cv2.line(glint, *(ends - width // 4).tolist(), 255, width // 4 + 1, cv2.LINE_AA)
+    shine = spread(cv2.blur(glint, (3, 3)) * np.float32(rng.uniform(0, 3) / 255))
+    metal = scale_channels(1 + shine, log_uniform(rng, 0.008, 0.05) * tint(rng, 0.15))
+    return blend(albedo, metal, cover / np.float32(255))
 
 
 def stain(rng: Rng, albedo: Pixels, surfaces: Pixels) -> Pixels:

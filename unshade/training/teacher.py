@@ -13,6 +13,8 @@ from unshade.modeling.backbone import LEVELS, channels_last, conv, zero_init
 from unshade.modeling.base import FieldModel
 from unshade.modeling.tensors import resample
 
+ENCODER = "vit_small_patch14_dinov2.lvd142m"
+"""The base size takes three times as long, and found shadows no better."""
 ENCODER_SIDE, BLOCKS = 280, (2, 5, 8, 11)
 RATE = 1e-3
 Group = Sequence[Tensor]
@@ -20,13 +22,13 @@ Group = Sequence[Tensor]
 
 
 class Teacher(nn.Module):
-    """`student`'s network, whose decoder is also given the frozen features of a timm `encoder`."""
+    """`student`'s network, whose decoder is also given frozen DINOv2 features."""
 
-    def __init__(self, student: FieldModel, encoder: str) -> None:
+    def __init__(self, student: FieldModel) -> None:
         super().__init__()
         network: Any = student.network
         network.backbone.encoder.requires_grad_(False)
-        frozen: Any = timm.create_model(encoder, pretrained=True, img_size=ENCODER_SIDE)
+        frozen: Any = timm.create_model(ENCODER, pretrained=True, img_size=ENCODER_SIDE)
         self.network, self.encoder = network, frozen.requires_grad_(False).bfloat16()
         self.adapter = nn.Sequential(
             nn.Dropout2d(0.1), conv(len(BLOCKS) * frozen.embed_dim, 128, 1), nn.GELU()

@@ -62,9 +62,9 @@ def crush_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     if (matte > 0.9).mean() < 0.01:
         return image
     shade = np.array(cv2.mean(image, (matte > 0.9).view(np.uint8))[:3], np.float32)
-    black = min(rng.uniform(0.6, 1.2) * shade.min(), 0.8 * shade.max())
+    black = min(rng.uniform(0.55, 1.1) * shade.min(), 0.8 * shade.max())
     black = (black * np.exp(-rng.uniform(0, 0.3) * SKY)).astype(np.float32)
-    crushed = (image - black * (1 - image / np.maximum(target, black + 0.05))).clip(0, 1)
+    crushed = ((image - black) / np.maximum(1 - black / (target + 0.01), 0.3)).clip(0, 1)
     crushed = _compressed(rng, crushed) if rng.random() < 0.6 else crushed
     return blend(image, crushed, np.minimum(3 * matte, 1))
 
@@ -87,7 +87,7 @@ def uneven_light(rng: Rng, image: Pixels) -> Pixels:
 def other_camera(rng: Rng, images: list[Pixels]) -> list[Pixels]:
     """The same change of exposure, contrast and colour for each image, at 8 bits."""
     amount = rng.choice([0.25, 1.0])
-    saturation = (1 + amount * rng.uniform(-0.35, 0.7)) * (rng.random() > 0.02)
+    saturation = (1 + amount * rng.uniform(-0.35, 0.7)) * (rng.random() > 0.04)
     matrix = colour_matrix(rng, saturation, 0.2 * amount)
     headroom = 1.03 / (np.percentile(images[-1][::8, ::8], 95) + 0.01)
     exposure = min(np.exp(amount * rng.uniform(-0.2, 0.5)), headroom)

@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from shadowgan.training.synthesis import labels, lighting, objects
+from shadowgan.training.synthesis import labels, lighting, objects, unlit
 from shadowgan.training.synthesis.rendered import is_sunny, rendered_pair
 from unshade.evaluation.shadows import shadow_mask
 from unshade.photo.pixels import Pixels, as_type
@@ -60,7 +60,7 @@ class Mixer:
             self._street: 0.04,
             self._traced: 0.12 if self.render else 0.03,
             self._page: 0.24,
-            self._unlit: 0.05,
+            self._unlit: 0.1,
         }
         chances = np.array([*shares.values()])
         return labels.from_pair(
@@ -153,10 +153,18 @@ class Mixer:
         return made._replace(hint=labels.random_hint(rng, shape))
 
     def _unlit(self) -> list[Pixels]:
-        """Darkness that is no shadow: a blank frame, a night sky, or things against a backdrop."""
-        image = objects.plain_backdrop(self.rng, self.side)
-        if self._chance(0.35):
-            image = objects.paste(image, self._things(3)[0])
+        """Darkness that is no shadow: a blank frame, the night, a drawing or a product photo."""
+        rng, side, kind = self.rng, self.side, self.rng.random()
+        if kind < 0.15:
+            image = unlit.points_of_light(rng, side)
+        elif kind < 0.35:
+            image = unlit.flat_drawing(rng, side)
+        elif kind < 0.6:
+            white = np.full((side, side, 3), min(rng.uniform(0.8, 1.1), 1), np.float32)
+            (image,) = lighting.other_camera(rng, [objects.paste(white, self._things(5)[0])])
+        else:
+            image = unlit.plain_backdrop(rng, side)
+            image = objects.paste(image, self._things(3)[0]) if self._chance(0.35) else image
         return [image, image]
 
     def _real(self) -> list[Pixels]:

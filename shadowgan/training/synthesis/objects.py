@@ -144,22 +144,6 @@ def plain_wall(rng: Rng, ground: Pixels) -> Pixels:
     return scale_channels(wall, rng.uniform(0.45, 0.95) * colour / colour.max()).clip(0, 1)
 
 
-def plain_backdrop(rng: Rng, side: int) -> Pixels:
-    """A blank frame or a night sky: one colour, most often dark, with slow changes and noise."""
-    level = rng.choice([0, log_uniform(rng, 0.02, 0.3), rng.random()], p=[0.15, 0.55, 0.3])
-    colour = level * np.exp(
-        rng.choice([0, 0.3]) * (rng.normal(0.7, 1) * SKY + rng.normal(0, 0.5, 3))
-    )
-    glow = np.exp(rng.choice([0, 0.1, 0.3]) * smooth_noise(rng, side, 2))
-    image = scale_channels(spread(glow.astype(np.float32)), colour)
-    for _ in range(rng.choice([0, 2, 80])):  # Stars, lamps or the moon.
-        radius = int(log_uniform(rng, 1, side / 12)) if rng.random() < 0.05 else 0
-        light = [level + (1 - level) * rng.random()] * 3
-        cv2.circle(image, rng.integers(side, size=2).tolist(), radius, light, -1)
-    noise = rng.choice([0, 0.004, 0.015]) * rng.standard_normal(image.shape, np.float32)
-    return as_type(as_type(image + noise, np.uint8), np.float32)
-
-
 def paste(image: Pixels, things: list[Thing]) -> Pixels:
     for surface, cover in things:
         image = blend(image, surface.clip(0, 1), cover)

@@ -8,6 +8,7 @@ from intrinsicgan.evaluation.report import score_source
 from intrinsicgan.training import synthesis
 from intrinsicgan.training.presets import PRESETS
 from intrinsicgan.training.task import IntrinsicTask
+from unshade.modeling.tensors import to_tensor
 from unshade.synthesis import paint
 
 RNGS = range(40)
@@ -82,3 +83,21 @@ def test_a_patch_of_sun_only_brightens_and_pales_as_it_does():
     assert 0.5 < (np.abs(sunlit - wall).max(3) < 1e-3).mean() < 0.98
     bright = sunlit[sunlit[..., 0] > 0.95]
     assert (bright[:, 1] / bright[:, 0]).mean() > 0.5
+
+
+def test_noise_is_faint_and_reaches_the_network_but_not_the_targets(tmp_path):
+    recipe = PRESETS["default"]
+    task = IntrinsicTask(recipe, [str(sintel(tmp_path / "s"))], tmp_path / "cache")
+    samples = task.samples([np.random.default_rng(seed) for seed in RNGS], 64)
+    levels = 255 * np.array([sample.noise.std() for sample in samples])
+    assert 0.1 < (levels == 0).mean() < 0.5 and 0.3 < np.median(levels) < 3
+    batch = synthesis.Sample(*map(to_tensor, samples[levels.argmax()]))
+    seen = recipe.predict(lambda image: image, batch)
+    assert seen.equal((batch.image + batch.noise).clamp(0, 1)) and not seen.equal(batch.image)
+
+
+def test_a_railing_is_black_paint():
+    wall = np.full((64, 64, 3), 0.7, np.float32)
+    painted = np.stack([paint.railing(np.random.default_rng(seed), wall) for seed in RNGS])
+    assert painted.dtype == np.float32 and painted.min() > 0
+    assert 0.005 < (painted.max(3) < 0.15).mean() < 0.2 < (painted == wall).mean()

@@ -45,7 +45,7 @@ def test_the_papers_losses():
 def test_the_default_losses_forgive_scale_but_for_the_albedos_level():
     found = losses.default_losses(flat(2).log(), white(flat(0.8), flat(1.25)))
     expected = {"data": 2 * FLOOR, "gradient": 0.7 * 2 * FLOOR, "colour": 3 * FLOOR}
-    expected |= dict.fromkeys(("twins", "outline step", "outline rim"), 0)
+    expected |= dict.fromkeys(("twins", "ghost", "outline step", "outline rim"), 0)
     expected |= dict.fromkeys(("lit range", "lit contrast", "lit colour", "lit level"), 0)
     assert values(found) == pytest.approx(expected | {"level": 0.15 / 1.01}, rel=1e-3)
 
@@ -141,3 +141,17 @@ def test_the_default_discriminators_judge_patches_from_the_whole_frame(tmp_path)
     samples = task.samples([np.random.default_rng(seed) for seed in range(100)], 32)
     places = np.array([sample.patch.ravel() for sample in samples])
     assert (places.min(0) < 0.1).all() and (places.max(0) > 0.9).all()
+
+
+def test_a_patch_between_twins_is_a_ghost_and_their_texture_is_not():
+    def ghost(lighter):
+        log_shading = flat(4, 4, side=32)
+        log_shading[1, :, lighter] = 2
+        pair = white(flat(0, 0), flat(0, 0), (0, 0), (0, 1))
+        pair = Sample(
+            *(x[..., :1, :1].expand(-1, -1, 32, 32) if x.shape[2] > 1 else x for x in pair)
+        )
+        return losses.default_losses(log_shading.log(), pair)["ghost"].item()
+
+    assert ghost(slice(16)) == pytest.approx(sqrt(0.125**2 + 1e-4), rel=1e-3)
+    assert ghost(slice(None, None, 2)) == pytest.approx(FLOOR, rel=1e-3)

@@ -18,16 +18,20 @@ def grain(amount, channels=1):
     return noise.astype(np.float32)
 
 
-def finished(relit, gain):
-    """The finish of a photo whose left half a perfect `gain` turns into `relit`."""
+def maps_for(relit, gain):
+    """The finish's maps, and the photo whose left half a perfect `gain` turns into `relit`."""
     scale = np.ones((SIDE, SIDE, 3), np.float32)
     scale[:, : SIDE // 2] = gain
     scale = cv2.blur(scale, (3, 3))
     photo = (relit / scale).astype(np.float32)
     fine, refined = to_tensor(photo), (to_tensor(scale), torch.zeros(1, 3, SIDE, SIDE))
     small, *coarse = (resample(x, (256, 256)) for x in (fine, *refined))
-    maps = finish(fine, small, tuple(coarse), refined)
-    return Gain(*map(to_pixels, maps)).apply(photo), photo
+    return [*map(to_pixels, finish(fine, small, tuple(coarse), refined))], photo
+
+
+def finished(relit, gain):
+    maps, photo = maps_for(relit, gain)
+    return Gain(*maps).apply(photo), photo
 
 
 def surface():
@@ -64,6 +68,21 @@ def test_a_strong_rim_goes_from_a_steep_edge():
     relit = surface() + grain(0.03)
     relit[:, 256] -= 0.15
     assert 0.5 - finished(relit, 6)[0][:, 256].mean() < 0.06
+
+
+def test_grain_finer_than_the_maps_is_not_lifted_on_a_blank_surface():
+    def gain_on_finest_detail(relit):
+        scale, _, luma = maps_for(relit, 3)[0]
+        return (scale.mean(2) + luma[..., 0])[SHADED].mean()
+
+    assert gain_on_finest_detail(surface()) == pytest.approx(1, abs=0.05)
+    assert gain_on_finest_detail(surface() + grain(0.08)) == pytest.approx(3, abs=0.3)
+
+
+def test_the_edge_of_a_thing_stays_sharp_where_the_shadow_ends_at_it():
+    relit = surface()
+    relit[:, 256:] = 0.2
+    assert np.abs(finished(relit, 2)[0] - relit).max() < 0.02
 
 
 def test_a_photo_with_odd_sides_is_refined_at_its_own_size(shadow):

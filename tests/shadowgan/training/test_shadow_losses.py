@@ -46,7 +46,8 @@ def test_the_default_losses_of_an_even_error():
             "visible rim": 2 * FLOOR,
             "first pass": 0.2 * rms(0.2),
             "refined": 0.3 * (rms(0.1) + 2 * FLOOR),
-            "attention": 0.1 * 4 * log(2),
+            "attention": 0.1 * 3 * log(2),
+            "fog": 0,
             "outline step": 0,
             "outline rim": 0,
             "speckle": 0,
@@ -184,3 +185,17 @@ def test_the_perceptual_loss(monkeypatch):
     recipe = PRESETS["paper"]
     found = recipe.perceptual_losses(maps(flat(0.4)), batch(), recipe.frozen_networks())
     assert values(found) == pytest.approx({"perceptual": (0.2**2 + 0.6**2) / 2})
+
+
+def test_lightening_a_black_thing_costs_more_than_a_white_one():
+    def fog(level):
+        return losses.default_losses(maps(flat(level + 0.05)), batch(level, level, mask=0))["fog"]
+
+    assert fog(0).item() == pytest.approx(0.8 * log(2)) and fog(0.9) < fog(0) / 10
+
+
+def test_a_small_shadow_counts_for_more_in_the_matte():
+    mask = flat(0, 1)
+    mask[..., :1] = 1
+    found = losses.default_losses(maps(flat(0.5)), batch()._replace(mask=mask))
+    assert found["attention"].item() == pytest.approx(0.1 * log(2) * (31 + 10) / 32)

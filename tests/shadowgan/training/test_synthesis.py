@@ -1,11 +1,13 @@
+import cv2
 import numpy as np
 import pytest
 from made import pairs, paving, save
 
 from shadowgan.training.presets import PRESETS
-from shadowgan.training.synthesis import labels, objects
+from shadowgan.training.synthesis import labels, lighting, objects
 from shadowgan.training.task import ShadowTask
 from unshade.errors import DataError
+from unshade.photo.pixels import as_type
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +50,22 @@ def test_a_standing_object_casts_its_shadow_away_from_the_sun():
         if cover.any() and shade.any():
             offsets.append(shade.nonzero()[1].mean() - cover.nonzero()[1].mean())
     assert len(offsets) > 10 and min(offsets) >= 0 and np.median(offsets) > 2
+
+
+def test_a_touching_object_meets_the_shadows_outline():
+    cutout, shadow = np.full((20, 20, 4), 255, np.uint8), np.zeros((96, 96), np.float32)
+    shadow[:, 48:] = 1
+    for seed in range(20):
+        _, cover = objects.touching(np.random.default_rng(seed), cutout, shadow)
+        assert cover[:, 46:50].any()
+
+
+def test_a_crushed_shadow_loses_a_channel_and_the_light_stays():
+    lit, shaded, matte = (as_type(x, np.float32) for x in paving(96, 96))
+    crushed = [lighting.crush_shadow(np.random.default_rng(s), shaded, lit) for s in range(20)]
+    far = cv2.dilate(matte, np.ones((9, 9))) < 0.01
+    assert all(np.array_equal(x[far], shaded[far]) for x in crushed) and far.any()
+    assert np.mean([x[matte > 0.9].min(1) < 0.02 for x in crushed]) > 0.25
 
 
 def test_one_file_can_be_both_a_photo_and_an_object(root):

@@ -28,7 +28,7 @@ def test_the_teacher_learns_and_labels_a_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(guided, "ENCODER_SIDE", 56)
     monkeypatch.setattr(guided, "RATE", 5e-3)
     scenes = [paving(64, 64, seed)[1:] for seed in range(5)]
-    model = guided.Teacher(student, "vit_small_patch14_dinov2")
+    model = guided.Teacher(student)
     views = [(to_tensor(x), to_tensor(matte[..., None])) for x, matte in scenes[1:]]
     model.fit(views, teacher.loss, batch=2, epochs=15)
 
