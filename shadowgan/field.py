@@ -8,9 +8,7 @@ import numpy as np
 from unshade.modeling.predictor import BLACK
 from unshade.photo.bands import in_tiles
 from unshade.photo.color import Profile
-from unshade.photo.pixels import Pixels, as_rgb, as_type, white
-
-DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
+from unshade.photo.pixels import DEPTHS, Pixels, as_rgb, as_type, white
 
 
 def add_into(result: Pixels, a: Pixels, b: Pixels) -> None:

@@ -23,6 +23,8 @@ from unshade.training.teacher import Group, Teacher
 SIDE, VIEWS, BATCH, EPOCHS = 224, 3200, 4, 2
 LABELLED_SIDE = 384
 """The long side at which photos are labelled and stored."""
+DARKEST = 32
+"""Photos whose median level of 255 is lower are left out: their albedo would be lifted noise."""
 
 
 def training_views(task: IntrinsicTask, count: int) -> Iterator[Group]:
@@ -50,6 +52,8 @@ def layers(teacher: Teacher, photo: Pixels) -> tuple[Pixels, Pixels]:
 def label_folder(teacher: Teacher, folder: Path, output: Path) -> None:
     """Write the layers of a folder's photos to `output/albedo` and `output/shading`, in 16 bits."""
     for record in tqdm(match_by_name({"image": folder}), folder.name, disable=None):
-        albedo, shading = layers(teacher, record.pixels("image"))
+        if np.median(photo := as_type(record.pixels("image"), np.uint8)) < DARKEST:
+            continue
+        albedo, shading = layers(teacher, photo)
         for name, layer in {"albedo": albedo, "shading": shading}.items():
             write_photo(as_type(layer, np.uint16), output / name / f"{record.name}.png")

@@ -5,13 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from shadowgan.field import DEPTHS, add_into
+from shadowgan.field import add_into
 from shadowgan.page.ground import FLOOR, find_ground, looks_printed
 from shadowgan.page.maps import grey, halve, resize, thrice
 from shadowgan.page.paper import find_layout
 from shadowgan.page.tone import Tones, find_tones
 from unshade.photo.bands import Tile, in_bands, in_tiles
-from unshade.photo.pixels import Photo, Pixels, as_rgb, as_type, white
+from unshade.photo.pixels import Photo, Pixels, as_rgb, as_type, scaled, white
 
 SIDE = 768
 """The long side of the fine maps. Coarse maps are half that."""
@@ -30,7 +30,7 @@ def _grain(pixels: Pixels, paper: Pixels) -> float:
 
 def _develop(source: Pixels, tones: Tones) -> Pixels:
     """Apply the tones at full size. Rows with no noise or no colour skip those terms."""
-    result, top, depth = np.empty_like(source), white(source.dtype), DEPTHS[source.dtype.name]
+    result, top = np.empty_like(source), white(source.dtype)
     in_colour = source.shape[2] == 3
     sigma = max(0.7, max(source.shape) / 2700)
     reach = round(2 * sigma)
@@ -48,7 +48,7 @@ def _develop(source: Pixels, tones: Tones) -> Pixels:
             colour = np.multiply(more[1], source[rows], out=more[1])
             add_into(result[rows], colour, thrice(tone) if in_colour else tone)
         else:
-            tone = cv2.addWeighted(tone, 1, tone, 0, 0, dtype=depth)  # Rounds and saturates.
+            tone = scaled(tone, source.dtype)
             result[rows] = thrice(tone) if in_colour else np.atleast_3d(tone)
 
     colour = tones.colour if in_colour else tones.colour[..., 0]

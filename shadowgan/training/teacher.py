@@ -1,4 +1,4 @@
-"""A large, slow shadow detector, which model-labels photos for the small network to learn from."""
+"""What the shadow teacher learns from, and the masks that it model-labels photos with."""
 
 from collections.abc import Iterator
 from pathlib import Path

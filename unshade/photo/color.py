@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from PIL import Image, ImageCms
 
-from unshade.photo.pixels import Pixels, as_type, white
+from unshade.photo.pixels import Pixels, as_type, scaled, white
 
 Values = TypeVar("Values")
 
@@ -49,14 +49,11 @@ def encode(linear: Pixels, dtype: DTypeLike) -> Pixels:
     """Linear values, none negative, as sRGB pixels. Anything above 1 is white."""
     if np.dtype(dtype) != np.uint8:
         # `to_encoded` in fewer passes: the straight toe lies below the curve only near black.
-        top, curve = white(dtype), linear.clip(0.0031308, 1)
-        np.power(curve, np.float32(1 / 2.4), out=curve)
-        curve *= 1.055 * top
-        curve -= 0.055 * top
-        np.minimum(curve, linear * np.float32(12.92 * top), out=curve)
-        return (np.rint(curve, out=curve) if top > 1 else curve).astype(dtype, copy=False)
-    levels = cv2.addWeighted(linear, 65535, linear, 0, 0, dtype=cv2.CV_16U)
-    return cv2.LUT(levels, _encoding_table()).reshape(linear.shape)
+        top, curve = white(dtype), np.log(linear.clip(0.0031308, 1))
+        curve *= 1 / 2.4
+        curve = scaled(np.exp(curve, out=curve), dtype, 1.055 * top, -0.055 * top)
+        return np.minimum(curve, scaled(linear, dtype, 12.92 * top), out=curve)
+    return cv2.LUT(scaled(linear, np.uint16, 65535), _encoding_table()).reshape(linear.shape)
 
 
 def open_profile(icc: bytes) -> ImageCms.ImageCmsProfile:

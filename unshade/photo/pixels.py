@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
 Pixels = NDArray[Any]
 """Height x width x channels: uint8, uint16, or floats from 0 to 1."""
+DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
 
 
 def white(dtype: DTypeLike) -> int:
@@ -20,10 +22,16 @@ def as_type(pixels: Pixels, dtype: DTypeLike) -> Pixels:
     """The same picture at another bit depth."""
     if pixels.dtype == dtype:
         return pixels
-    scaled = np.multiply(pixels, white(dtype) / white(pixels.dtype), dtype=np.float32)
+    levels = np.multiply(pixels, white(dtype) / white(pixels.dtype), dtype=np.float32)
     if white(dtype) > 1:
-        scaled = np.rint(np.clip(scaled, 0, white(dtype), out=scaled), out=scaled)
-    return scaled.astype(dtype, copy=False)
+        levels = np.rint(np.clip(levels, 0, white(dtype), out=levels), out=levels)
+    return levels.astype(dtype, copy=False)
+
+
+def scaled(values: Pixels, dtype: DTypeLike, factor: float = 1, offset: float = 0) -> Pixels:
+    """`values * factor + offset` in one pass, rounded and saturated if `dtype` is an integer."""
+    depth = DEPTHS[np.dtype(dtype).name]
+    return cv2.addWeighted(values, factor, values, 0, offset, dtype=depth).reshape(values.shape)
 
 
 def as_rgb(pixels: Pixels) -> Pixels:

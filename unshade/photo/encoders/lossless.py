@@ -15,7 +15,8 @@ from PIL.ExifTags import Base
 from unshade.photo.metadata import CREDITS, decode_text, load_exif
 from unshade.photo.pixels import Photo, Pixels
 
-LEVEL = 2
+LEVELS = {1: 2, 2: 1}
+"""By bytes a sample. The low bytes of 16 bits are noise, which no effort packs."""
 STRIP_BYTES = 1 << 19
 """Small enough to stay in the processor's cache from filter to compressor."""
 UP_FILTER = 2
@@ -24,7 +25,7 @@ UP_FILTER = 2
 
 def deflate_rows(pixels: Pixels) -> Iterator[bytes]:
     """H x W x C integers as PNG's compressed rows, which a PDF can hold too, piece by piece."""
-    compressor, above = isal_zlib.compressobj(LEVEL), np.uint8(0)
+    compressor, above = isal_zlib.compressobj(LEVELS[pixels.itemsize]), np.uint8(0)
     step = max(1, STRIP_BYTES // pixels[0].nbytes)
     for top in range(0, len(pixels), step):
         strip = np.ascontiguousarray(pixels[top : top + step], pixels.dtype.newbyteorder(">"))
@@ -71,7 +72,7 @@ def write_tiff(photo: Photo, file: IO[bytes]) -> None:
     height, width, channels = pixels.shape
     steps = pixels.astype(pixels.dtype.newbyteorder("<"), order="C")
     steps[:, 1:] -= pixels[:, :-1]
-    data = isal_zlib.compress(steps.data, LEVEL)
+    data = isal_zlib.compress(steps.data, LEVELS[pixels.itemsize])
 
     tags = load_exif(photo.exif)
     tags.endian = "<"
