@@ -16,7 +16,7 @@ from intrinsicgan.training import synthesis
 from intrinsicgan.training.losses import KEPT_CONTRAST, default_losses, estimates, paper_losses
 from intrinsicgan.training.synthesis import Sample
 from intrinsicgan.training.task import LABELLED, PICTURES, SHADOWED, IntrinsicTask, truth_of
-from unshade.synthesis.augment import Rng
+from unshade.synthesis.augment import Rng, camera_noise
 from unshade.training.recipe import BackboneRecipe, Losses, Recipe, fake_and_real_loss, real_loss
 
 Batch = Sample[Tensor]
@@ -92,7 +92,7 @@ class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
         return [
             sample._replace(
                 patch=rng.random((1, 1, 2), np.float32),
-                noise=synthesis.camera_noise(rng, sample.image),
+                noise=camera_noise(rng, sample.image),
             )
             for sample, rng in zip(batch, rngs, strict=True)
         ]

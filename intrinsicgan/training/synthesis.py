@@ -64,29 +64,10 @@ class Sample(NamedTuple, Generic[Array]):
 def sample(
     image: Pixels, albedo: Pixels, shading: Pixels, known: Pixels, power: float, twin: bool = False
 ) -> Sample[Pixels]:
-    numbers = (np.array([[x]], np.float32) for x in ([power], [twin], [0, 0]))
+    powers, twins, patch = (np.array([[x]], np.float32) for x in ([power], [twin], [0, 0]))
     known = np.atleast_3d(known).astype(np.float32)
     nothing = np.zeros_like(image)
-    return Sample(image, albedo, shading, known, nothing, *numbers, nothing)
-
-
-def camera_noise(rng: Rng, image: Pixels) -> Pixels:
-    """What grain, JPEG or 8-bit rounding might add to an sRGB image; in some cases, nothing.
-
-    Without it, the network tells photos from renders by their noise, and treats them differently.
-    """
-    kind, side = rng.random(), len(image)
-    if kind < 0.3:
-        return np.zeros_like(image)
-    if kind < 0.5:
-        quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))
-        packed = cv2.imencode(".jpg", as_type(image[..., ::-1], np.uint8), quality)[1]
-        return as_type(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB)), np.float32) - image
-    cells = int(side / rng.choice([1, 1, 1.5, 2]))
-    grain = cv2.resize(rng.standard_normal((cells, cells, 3), np.float32), (side, side))
-    grey = rng.choice([0, 0, 0.8])
-    mix = (1 - grey) * np.diag(tint(rng, 0.3)) + grey / np.sqrt(3)
-    return cv2.transform(grain, log_uniform(rng, 0.3, 3) / 255 * mix)
+    return Sample(image, albedo, shading, known, nothing, powers, twins, patch, nothing)
 
 
 def _photographed(

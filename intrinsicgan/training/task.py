@@ -49,11 +49,10 @@ class IntrinsicTask(Task):
     default_source = "sintel"
     source_keys = data.KEYS
     limits = (
-        "Strong pools of light leave a paler patch in the albedo. A deep or strongly coloured "
-        "shadow leaves a tint there, such as green on a page under a phone. Paintings leave a "
-        "trace in the shading, and black metal can pass for shade. The shading is softer than the "
-        "photo, so fine relief stays in the albedo. Gloss, glass, lamps and sky have no true "
-        "albedo. Noise in dark areas shows."
+        "Light that burns out leaves a trace in the albedo, and a false colour in the shading. "
+        "Paintings leave a trace in the shading, and black metal or cloth can pass for shade. The "
+        "shading is softer than the photo, so fine relief stays in the albedo. Gloss, glass, "
+        "lamps and sky have no true albedo. Noise in dark areas shows."
     )
 
     def __init__(self, recipe: "IntrinsicRecipe", data: Sequence[str], cache: Path) -> None:

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shadowgan.networks.finish import drop_faint, finish
+from shadowgan.networks.finish import drop_faint, finish, without_grain
 from shadowgan.networks.hint import HintEncoder
 from shadowgan.networks.matching import REACHES, SurfaceMatching, edge_steps
 from shadowgan.networks.refiner import FACTORS, Refiner
@@ -90,7 +90,7 @@ class LightFieldNetwork(nn.Module):
 
     def predict(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Scale, offset and matte, for the same inputs as `forward`."""
-        maps = self(image, hint)
+        maps = self(without_grain(image) if self.finish else image, hint)
         gain = maps.scale, maps.offset
         return *(drop_faint(image, *gain) if self.finish else gain), maps.matte
 

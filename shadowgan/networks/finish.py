@@ -1,4 +1,4 @@
-"""The last stage, which has no weights: it makes a shadow's place look like its surroundings."""
+"""The stages with no weights. The last makes a shadow's place look like its surroundings."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,8 @@ from unshade.modeling.tensors import blur, gradient, nearby
 
 FAINTEST, FAINT = 0.01, 0.03
 """Relative changes up to the first are dropped, and from the second on are kept whole."""
+SWAYING = 0.005
+"""Detail of about this size is JPEG's or rounding's noise. More would hide faint shadows."""
 DETAIL = 1.5
 """Detail is what a blur of this many pixels of the small copy takes away."""
 CELLS = 32
@@ -55,6 +57,12 @@ def _largest_nearby(x: Tensor, reach: int) -> Tensor:
 
 def _mean_of_nine(x: Tensor) -> Tensor:
     return nearby(torch.add, x, 1) / 9
+
+
+def without_grain(image: Tensor) -> Tensor:
+    """N x 3 x H x W sRGB less its faintest detail, which would sway the network's close calls."""
+    detail = image - blur(image.contiguous(), 2.0)
+    return image - detail / (1 + (detail / SWAYING).square())
 
 
 def drop_faint(image: Tensor, scale: Tensor, offset: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 from made import distance, paving
 from PIL import Image, ImageDraw
 
@@ -59,3 +60,9 @@ def test_a_hint_rescues_a_shadow_that_passes_for_paint(shadow):
 def test_a_model_that_never_learnt_hints_refuses_one():
     with pytest.raises(UnshadeError, match="not trained to take a hint"):
         ShadowGAN("paper", 32, width=2).remove(paving()[1], hint=np.ones((120, 160)))
+
+
+def test_a_sky_full_of_galaxies_and_a_silhouette_are_unchanged(shadow):
+    silhouette = np.where(skimage.data.horse(), 255, 0).astype(np.uint8)
+    for picture in (skimage.data.hubble_deep_field(), silhouette):
+        assert np.abs(shadow.remove(picture).array - picture.astype(float)).mean() < 0.5

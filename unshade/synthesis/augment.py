@@ -93,3 +93,22 @@ def colour_matrix(rng: Rng, saturation: float, hue: float) -> Pixels:
     """Scales saturation and turns the hue by a random angle of deviation `hue` radians."""
     turn = cv2.Rodrigues(np.full(3, rng.normal(0, hue) / np.sqrt(3)))[0]
     return (turn @ (saturation * np.eye(3) + (1 - saturation) / 3)).astype(np.float32)
+
+
+def camera_noise(rng: Rng, image: Pixels) -> Pixels:
+    """What grain, JPEG or 8-bit rounding might add to an sRGB image; in some cases, nothing.
+
+    Without it, a network tells photos from renders by their noise, and treats them differently.
+    """
+    kind, side = rng.random(), len(image)
+    if kind < 0.3:
+        return np.zeros_like(image)
+    if kind < 0.5:
+        quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))
+        packed = cv2.imencode(".jpg", as_type(image[..., ::-1], np.uint8), quality)[1]
+        return as_type(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB)), np.float32) - image
+    cells = int(side / rng.choice([1, 1, 1.5, 2]))
+    grain = cv2.resize(rng.standard_normal((cells, cells, 3), np.float32), (side, side))
+    grey = rng.choice([0, 0, 0.8])
+    mix = (1 - grey) * np.diag(tint(rng, 0.3)) + grey / np.sqrt(3)
+    return cv2.transform(grain, log_uniform(rng, 0.3, 3) / 255 * mix)
