@@ -5,10 +5,13 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import pytest
+import timm
+import torch
 from hypothesis import settings
 
 from intrinsicgan import IntrinsicGAN
 from shadowgan import ShadowGAN
+from unshade.training import teacher
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -63,3 +66,20 @@ def app(tmp_path_factory):
 
     with demo(tmp_path_factory.mktemp("demo")) as running:
         yield running
+
+
+@pytest.fixture
+def untrained_teacher(monkeypatch):
+    """Makes a small teacher of a new model of the given class, with nothing to download."""
+
+    def make(model_class):
+        create = timm.create_model
+        torch.manual_seed(0)
+        student = model_class()
+        monkeypatch.setattr(
+            timm, "create_model", lambda name, **x: create(name, img_size=x["img_size"])
+        )
+        monkeypatch.setattr(teacher, "ENCODER_SIDE", 56)
+        return teacher.Teacher(student)
+
+    return make

@@ -12,6 +12,7 @@ from unshade.training.recipe import Losses
 KEPT_CONTRAST = 0.45
 """The least share of real photos' contrast, away from cast shadows, that albedo should keep."""
 GHOST_CELL = 16
+"""The side of the squares whose mean albedos are compared between twins."""
 LIT_RANGE = -1.2, 0.5
 """How far log shading may stray from its mean, away from cast shadows, at no cost."""
 

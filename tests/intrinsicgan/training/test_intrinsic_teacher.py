@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-import timm
-import torch
 from made import paving, save, sintel
 
 from intrinsicgan import IntrinsicGAN
@@ -9,25 +7,19 @@ from intrinsicgan.training import teacher
 from intrinsicgan.training.presets import PRESETS
 from intrinsicgan.training.task import IntrinsicTask, truth_of
 from unshade.photo.color import decode
-from unshade.training import teacher as guided
 
 
 @pytest.mark.slow
-def test_the_teachers_labels_multiply_to_the_photo_and_train_the_student(tmp_path, monkeypatch):
-    create = timm.create_model
-    torch.manual_seed(0)
-    student = IntrinsicGAN()
-    monkeypatch.setattr(
-        timm, "create_model", lambda name, **x: create(name, img_size=x["img_size"])
-    )
+def test_the_teachers_labels_multiply_to_the_photo_and_train_the_student(
+    untrained_teacher, tmp_path, monkeypatch
+):
     monkeypatch.setattr(teacher, "SIDE", 64)
     monkeypatch.setattr(teacher, "LABELLED_SIDE", 96)
-    monkeypatch.setattr(guided, "ENCODER_SIDE", 56)
 
     def task(source):
         return IntrinsicTask(PRESETS["default"], [str(source)], tmp_path / "cache")
 
-    model = guided.Teacher(student)
+    model = untrained_teacher(IntrinsicGAN)
     views = teacher.training_views(task(sintel(tmp_path / "sintel")), 4)
     model.fit(views, teacher.loss, batch=1, epochs=6)
     assert all(layer.weight.any() for layer in model.guides)

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-import timm
-import torch
 from made import paving, save
 from PIL import Image
 
@@ -17,18 +15,11 @@ def test_unsure_pixels_lean_to_lit():
 
 
 @pytest.mark.slow
-def test_the_teacher_learns_and_labels_a_folder(tmp_path, monkeypatch):
-    create = timm.create_model
-    torch.manual_seed(0)
-    student = ShadowGAN()
-    monkeypatch.setattr(
-        timm, "create_model", lambda name, **x: create(name, img_size=x["img_size"])
-    )
+def test_the_teacher_learns_and_labels_a_folder(untrained_teacher, tmp_path, monkeypatch):
     monkeypatch.setattr(teacher, "SIDE", 64)
-    monkeypatch.setattr(guided, "ENCODER_SIDE", 56)
     monkeypatch.setattr(guided, "RATE", 5e-3)
     scenes = [paving(64, 64, seed)[1:] for seed in range(5)]
-    model = guided.Teacher(student)
+    model = untrained_teacher(ShadowGAN)
     views = [(to_tensor(x), to_tensor(matte[..., None])) for x, matte in scenes[1:]]
     model.fit(views, teacher.loss, batch=2, epochs=15)
 
