@@ -90,7 +90,7 @@ class LightFieldNetwork(nn.Module):
 
     def predict(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Scale, offset and matte, for the same inputs as `forward`."""
-        maps = self(without_grain(image) if self.finish else image, hint)
+        maps = self(image, hint)
         gain = maps.scale, maps.offset
         return *(drop_faint(image, *gain) if self.finish else gain), maps.matte
 
@@ -105,8 +105,9 @@ class LightFieldNetwork(nn.Module):
         image = contiguous_float(image)
         return self.guided(image, (None,) * 3 if hint is None else self.hint(image, hint))
 
-    def guided(self, image: Tensor, guides: Sequence[Tensor | None]) -> ShadowMaps:
+    def guided(self, photo: Tensor, guides: Sequence[Tensor | None]) -> ShadowMaps:
         """`forward`, with features to add to each of the backbone's levels."""
+        image = without_grain(photo) if self.finish else photo
         features, log = self.backbone(image, guides), centred_log(image)
         small_log = F.avg_pool2d(log, STRIDE) / 2
 
@@ -119,9 +120,9 @@ class LightFieldNetwork(nn.Module):
 
         refined = image[:0]
         if self.training:
-            firsts = (x[:REFINER_BATCH] for x in (image, scale, offset))
+            firsts = (x[:REFINER_BATCH] for x in (photo, scale, offset))
             refined = self.refiner.restore_downsampled(*firsts)
-        result = image * scale + offset
+        result = photo * scale + offset
         return ShadowMaps(result, scale, offset, logits.sigmoid(), logits, first_gain, refined)
 
     def first_pass(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:

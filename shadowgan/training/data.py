@@ -63,14 +63,16 @@ def _singles(source: DataSource, split: str, roles: tuple[str, ...]) -> Iterable
 def records(source: DataSource, split: str) -> Iterable[Record]:
     """Records with an `image`, a `target` and, where the data set has one, a `mask`.
 
-    With `kind=masks` there is no target. A photo with no shadow is its own target. An
-    object has a cut-out; a render, its buffers.
+    With `kind=masks` there is no target, unless `target=` names a folder of rough ones. A photo
+    with no shadow is its own target. An object has a cut-out; a render, its buffers.
     """
     if (kind := kind_of(source)) == "renders":
         return table_records(source, split, BUFFERS)
     if kind in ("photos", "objects"):
         return _singles(source, split, ("image", "target") if kind == "photos" else (CUTOUT,))
-    needed = ("image", "mask" if kind == "masks" else "target")
+    needed: tuple[str, ...] = ("image", "mask" if kind == "masks" else "target")
+    if kind == "masks" and "target" in source.options:
+        needed += ("target",)
     official = source.options.get("targets") == "official"
     if source.is_table:
         if official:

@@ -15,7 +15,7 @@ from unshade.modeling.predictor import BLACK
 from unshade.training.outline import Outline, gradient_size, measure_outline
 from unshade.training.recipe import Losses
 
-SHADOW_WEIGHTS = 3.0, 10.0
+SHADOW_WEIGHTS = 4.0, 20.0
 """How many lit pixels a shadow pixel counts for in the matte's loss: more, the less shadow."""
 
 
@@ -79,7 +79,7 @@ def default_losses(maps: ShadowMaps, batch: Labelled[Tensor]) -> Losses:
     first = (first - F.avg_pool2d(target, STRIDE)) * F.avg_pool2d(known, STRIDE)
     count = len(maps.refined)
     refined = (maps.refined - target[:count]) * known[:count]
-    weight = (0.6 / (mask.mean((2, 3), keepdim=True) + 1e-3)).clamp(*SHADOW_WEIGHTS)
+    weight = (1 / (mask.mean((2, 3), keepdim=True) + 1e-3)).clamp(*SHADOW_WEIGHTS)
     # A grey mask is an unsure one.
     sureness = (2 * mask - 1).square() * (1 + (weight - 1) * mask)
     return {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,6 +16,7 @@ from shadowgan.training.losses import PerceptualLoss, default_losses, focus_loss
 from shadowgan.training.synthesis.labels import Labelled, from_pair, random_hint
 from shadowgan.training.task import ShadowTask
 from unshade.errors import TrainingError
+from unshade.evaluation.shadows import shadow_mask
 from unshade.synthesis.augment import Rng
 from unshade.training.recipe import BackboneRecipe, Losses, Recipe, fake_and_real_loss, real_loss
 
@@ -114,7 +116,8 @@ class PaperRecipe(ShadowRecipe[PaperMaps]):
         return self._discriminator(self.width, self.discriminator_attention)
 
     def samples(self, data: ShadowTask, rngs: Sequence[Rng], side: int) -> list[Labelled]:
-        return [from_pair(*data.pair(rng, side, LIGHT_CROP, turned=0)) for rng in rngs]
+        pairs = (data.pair(rng, side, LIGHT_CROP, turned=0) for rng in rngs)
+        return [from_pair(*x)._replace(mask=shadow_mask(*x).astype(np.float32)) for x in pairs]
 
     def losses(self, maps: PaperMaps, batch: Batch, frozen: nn.ModuleDict) -> Losses:
         return paper_losses(maps, batch) | self.perceptual_losses(maps, batch, frozen)

@@ -88,9 +88,9 @@ class ShadowTask(Task):
 
         def masked() -> list[Pixels]:
             example = self.draw(rng, "masks")[1]
-            images = [example["image"], example["mask"]]
-            photo, mask = random_view(rng, images, side, 0.5, turned=0.05)
-            return [photo, mask[..., 0].copy()]
+            images = [example[x] for x in ("mask", "image", "target") if x in example.files]
+            mask, *photos = random_view(rng, images, side, 0.5, turned=0.05)
+            return [mask[..., 0].copy(), *photos]
 
         def render() -> View:
             return random_crop(rng, self.draw(rng, "renders")[1], side, *BUFFERS)

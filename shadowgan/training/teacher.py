@@ -30,7 +30,7 @@ def training_views(task: ShadowTask, count: int) -> Iterator[Group]:
     for index in range(count):
         mixer = task.mixer(np.random.default_rng(index), SIDE)
         if index % 5 < 3 and mixer.masked:
-            image, mask = mixer.masked()
+            mask, image, *_ = mixer.masked()
         else:
             made = mixer.example()
             image, mask = made.image, made.mask

@@ -5,9 +5,10 @@ from typing import Generic, NamedTuple, TypeVar
 import cv2
 import numpy as np
 
+from shadowgan.training.synthesis.lighting import shaded_share
 from unshade.evaluation.shadows import shadow_mask
 from unshade.photo.pixels import Pixels
-from unshade.synthesis.augment import Rng, log_uniform, smooth_noise
+from unshade.synthesis.augment import Rng, blend, log_uniform, smooth_noise
 from unshade.synthesis.masks import outline_regions
 
 Array = TypeVar("Array")
@@ -17,6 +18,8 @@ DOUBTFUL = 0.2
 """Where a model-labelled mask is this grey, nothing is known of the target."""
 LIT_WEIGHT = 0.8
 """How far an unmarked pixel is trusted to be lit, beside a pair's target."""
+TWIN_WEIGHT = 0.5
+"""Likewise, how far a model-made twin is trusted inside the mask."""
 
 
 class Labelled(NamedTuple, Generic[Array]):
@@ -35,7 +38,7 @@ class Labelled(NamedTuple, Generic[Array]):
 
 
 def from_pair(image: Pixels, target: Pixels) -> Labelled:
-    mask = shadow_mask(image, target).astype(np.float32)
+    mask = np.maximum(shadow_mask(image, target), shaded_share(image, target))
     return Labelled(image, target, mask, np.ones_like(mask), np.zeros_like(image), 0 * mask)
 
 
@@ -45,9 +48,16 @@ def from_mask(photo: Pixels, mask: Pixels, shadowed: Pixels | None = None) -> La
     known = ((distance - MARGIN[0]) / (MARGIN[1] - MARGIN[0])).clip(0, 1) * (1 - mask / DOUBTFUL)
     known = known.clip(min=0) * np.float32(LIT_WEIGHT if shadowed is None else 1)
     if shadowed is not None:
-        mask = np.maximum(mask, shadow_mask(shadowed, photo))
+        mask = np.maximum(mask, from_pair(shadowed, photo).mask)
         return Labelled(shadowed, photo, mask, known, np.zeros_like(photo), 0 * known)
     return Labelled(photo, photo, mask, known, outline_regions(mask), 0 * known)
+
+
+def from_twin(photo: Pixels, mask: Pixels, twin: Pixels) -> Labelled:
+    """`from_mask`, with `twin` as the target in the shadow, whose outline alone says little."""
+    made, inside = from_mask(photo, mask), (5 * mask - 2.5).clip(0, 1)
+    target = blend(photo, twin, (mask > DOUBTFUL).astype(np.float32))
+    return made._replace(target=target, known=made.known + TWIN_WEIGHT * inside)
 
 
 def random_hint(rng: Rng, mask: Pixels) -> Pixels:

@@ -20,6 +20,16 @@ def _log_gain(image: Pixels, target: Pixels) -> Pixels:
     return np.log((cv2.blur(target, (3, 3)) + 0.03) / (cv2.blur(image, (3, 3)) + 0.03))
 
 
+def shaded_share(image: Pixels, target: Pixels) -> Pixels:
+    """One plane, which rises to 1 as `image` falls well short of `target` in proportion.
+
+    A difference in levels would miss a shadow on a dark surface, and a faint one on paper.
+    """
+    depth = cv2.cvtColor(_log_gain(image, target), cv2.COLOR_RGB2GRAY)
+    depth = cv2.morphologyEx(depth, cv2.MORPH_OPEN, np.ones((3, 3)))  # Pairs are a little askew.
+    return ((depth - 0.08) / 0.24).clip(0, 1)
+
+
 def real_matte(image: Pixels, target: Pixels) -> Pixels:
     """The shape of a real pair's shadow, from 0 to 1, without the surface it fell on."""
     depth = cv2.medianBlur(cv2.cvtColor(_log_gain(image, target), cv2.COLOR_RGB2GRAY), 5)
@@ -93,6 +103,10 @@ def other_camera(rng: Rng, images: list[Pixels]) -> list[Pixels]:
     exposure = min(np.exp(amount * rng.uniform(-0.2, 0.5)), headroom)
     matrix *= tint(rng, 0.05 * amount * bool(saturation))[:, None] * exposure
     levels = np.linspace(0, 1, 256) ** np.exp(amount * rng.uniform(-0.25, 0.3))
-    levels += amount * rng.uniform(-0.1, 0.7) * (levels**2 * (3 - 2 * levels) - levels)
+    contrast = amount * rng.uniform(-0.1, 0.7)
+    if amount == 1 and rng.random() < 0.3:  # Harsh sun: what is lit burns out, or shade goes black.
+        matrix *= max(1.0, rng.uniform(0.6, 1.3) * headroom / exposure) ** rng.random()
+        contrast, levels = rng.uniform(0.5, 1), levels ** rng.uniform(1, 1.4)
+    levels += contrast * (levels**2 * (3 - 2 * levels) - levels)
     curve = (np.rint(255 * levels) / 255).astype(np.float32)
     return [cv2.LUT(as_type(cv2.transform(image, matrix), np.uint8), curve) for image in images]

@@ -47,7 +47,7 @@ class Mixer:
     """A whole photo with no shadow to remove."""
     cutout: Callable[[], Pixels] | None
     masked: Callable[[], list[Pixels]] | None
-    """A view of a photo that has no target, and of its mask."""
+    """A view of a mask, of its photo and, if that has one, of its roughly relit twin."""
 
     def example(self) -> labels.Labelled:
         if self.masked and self._chance(MASKED_SHARE):
@@ -109,7 +109,7 @@ class Mixer:
     def _matte(self, softest: float, dappled: float) -> Pixels:
         if self._chance(dappled):
             return dappled_matte(self.rng, self.side)
-        if self.masked and self._chance(0.2) and (shape := self.masked()[1]).mean() > 0.05:
+        if self.masked and self._chance(0.2) and (shape := self.masked()[0]).mean() > 0.05:
             return penumbra(self.rng, (shape > 0.5).astype(np.float32), softest)
         if self._chance(0.35):
             return lighting.real_matte(*self.pair())
@@ -118,11 +118,24 @@ class Mixer:
     def _marked(self, share: float, *images: Pixels) -> list[Pixels]:
         return objects.add_markings(self.rng, [*images]) if self._chance(share) else [*images]
 
-    def _photo_with_mask(self, photo: Pixels, mask: Pixels) -> labels.Labelled:
+    def _reshaded(self, image: Pixels, target: Pixels) -> Pixels:
+        """A real shadow: most often as it is, else deeper, lighter or crushed."""
+        if self._chance(0.35):
+            image = lighting.restyle_shadow(self.rng, image, target)
+        return lighting.crush_shadow(self.rng, image, target) if self._chance(0.12) else image
+
+    def _photo_with_mask(self, mask: Pixels, *photos: Pixels) -> labels.Labelled:
         """The photo as it is or, most often if it has little shade, under a made-up shadow."""
-        for surface, cover in self._clutter(0.3, mask):
-            photo, mask = objects.paste(photo, [(surface, cover)]), mask * (1 - cover)
-        (photo,) = lighting.other_camera(self.rng, [photo])
+        if len(photos) == 2 and self._chance(0.1):
+            mask, photos = mask / 2, photos[1:]  # A trace of the shadow may be left.
+        elif len(photos) == 2:
+            photos = self._reshaded(*photos), photos[1]
+        things = self._clutter(0.2, mask)
+        for _, cover in things:
+            mask = mask * (1 - cover)
+        photo, *twin = lighting.other_camera(self.rng, [objects.paste(x, things) for x in photos])
+        if twin:
+            return labels.from_twin(photo, mask, *twin)
         if not self._chance(0.55 if (mask > 0.5).mean() < 0.01 else 0.06):
             return labels.from_mask(photo, mask)
         outdoors = self._chance(0.6)
@@ -169,12 +182,9 @@ class Mixer:
 
     def _real(self) -> list[Pixels]:
         image, target = self.pair()
-        if self._chance(0.35):
-            image = lighting.restyle_shadow(self.rng, image, target)
-        if self._chance(0.12):
-            image = lighting.crush_shadow(self.rng, image, target)
+        image = self._reshaded(image, target)
         things = self._clutter(0.25, shadow_mask(image, target))
-        pair = [objects.paste(x, things) for x in self._marked(0.15, image, target)]
+        pair = [objects.paste(x, things) for x in self._marked(0.2, image, target)]
         return lighting.other_camera(self.rng, pair)
 
     def _scene(self) -> list[Pixels]:
