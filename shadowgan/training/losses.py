@@ -44,13 +44,20 @@ def uneven_gain(image: Tensor, result: Tensor, inside: Tensor) -> Tensor:
     """How far the log gain strays from its wider mean, within N x 1 x H x W shadows.
 
     Without it, an outline can be hidden by painting the shadow's border in the colour beside it,
-    which looks like fog. A tint counts for more than brightness.
+    which looks like fog. A tint counts for more than brightness. Near black, the photo's tint is
+    mostly noise, so there it is the result's tint that must be even.
     """
     before, after, inside = (F.avg_pool2d(x, STRIDE) for x in (image, result.relu(), inside))
-    gain, inside = ((after + BLACK) / (before + BLACK)).log(), inside**3
-    strayed = gain - weighted_mean(gain, inside, 7.0)[0]
-    brightness = strayed.mean(1, keepdim=True)
-    size = inside * (brightness.abs() + 3 * (strayed - brightness).abs())
+    after, inside = (after + BLACK).log(), inside**3
+
+    def strays(log: Tensor) -> tuple[Tensor, Tensor]:
+        strayed = log - weighted_mean(log, inside, 7.0)[0]
+        brightness = strayed.mean(1, keepdim=True)
+        return brightness.abs(), (strayed - brightness).abs()
+
+    brightness, tint = strays(after - (before + BLACK).log())
+    crushed = (2 - before.amin(1, keepdim=True) / BLACK).clamp(0, 1)
+    size = inside * (brightness + 3 * torch.lerp(tint, 2 * strays(after)[1], crushed))
     return (size.mean((1, 2, 3)) / (inside.mean((1, 2, 3)) + 0.03)).mean()
 
 

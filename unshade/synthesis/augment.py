@@ -95,6 +95,13 @@ def colour_matrix(rng: Rng, saturation: float, hue: float) -> Pixels:
     return (turn @ (saturation * np.eye(3) + (1 - saturation) / 3)).astype(np.float32)
 
 
+def jpeg_copy(image: Pixels, quality: int) -> Pixels:
+    """An sRGB image after it is saved as a JPEG and opened again."""
+    settings = cv2.IMWRITE_JPEG_QUALITY, quality
+    packed = cv2.imencode(".jpg", as_type(image[..., ::-1], np.uint8), settings)[1]
+    return as_type(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB)), np.float32)
+
+
 def camera_noise(rng: Rng, image: Pixels) -> Pixels:
     """What grain, JPEG or 8-bit rounding might add to an sRGB image; in some cases, nothing.
 
@@ -104,9 +111,7 @@ def camera_noise(rng: Rng, image: Pixels) -> Pixels:
     if kind < 0.3:
         return np.zeros_like(image)
     if kind < 0.5:
-        quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))
-        packed = cv2.imencode(".jpg", as_type(image[..., ::-1], np.uint8), quality)[1]
-        return as_type(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB)), np.float32) - image
+        return jpeg_copy(image, int(rng.integers(70, 98))) - image
     cells = int(side / rng.choice([1, 1, 1.5, 2]))
     grain = cv2.resize(rng.standard_normal((cells, cells, 3), np.float32), (side, side))
     grey = rng.choice([0, 0, 0.8])

@@ -56,6 +56,7 @@ def from_mask(photo: Pixels, mask: Pixels, shadowed: Pixels | None = None) -> La
 def from_twin(photo: Pixels, mask: Pixels, twin: Pixels) -> Labelled:
     """`from_mask`, with `twin` as the target in the shadow, whose outline alone says little."""
     made, inside = from_mask(photo, mask), (5 * mask - 2.5).clip(0, 1)
+    inside *= (20 * photo.min(2) - 0.5).clip(0.2, 1)  # Near black, a twin's colour is blotchy.
     target = blend(photo, twin, (mask > DOUBTFUL).astype(np.float32))
     return made._replace(target=target, known=made.known + TWIN_WEIGHT * inside)
 

@@ -8,6 +8,7 @@ from unshade.synthesis.augment import (
     Rng,
     blend,
     colour_matrix,
+    jpeg_copy,
     log_uniform,
     scale_channels,
     spread,
@@ -39,9 +40,11 @@ def real_matte(image: Pixels, target: Pixels) -> Pixels:
 
 
 def _compressed(rng: Rng, image: Pixels) -> Pixels:
-    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 98))]
-    content = cv2.imencode(".jpg", as_type(image, np.uint8), quality)[1]
-    return as_type(np.asarray(cv2.imdecode(content, cv2.IMREAD_COLOR)), np.float32)
+    """As a JPEG, whose colour may also have bled as in a frame of video."""
+    if rng.random() < 0.5:
+        grey = spread(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+        image = grey + cv2.GaussianBlur(image - grey, (0, 0), log_uniform(rng, 0.6, 2.5))
+    return jpeg_copy(image, int(rng.integers(60, 98)))
 
 
 def cast_shadow(rng: Rng, target: Pixels, matte: Pixels, outdoors: bool) -> Pixels:
@@ -56,7 +59,8 @@ def cast_shadow(rng: Rng, target: Pixels, matte: Pixels, outdoors: bool) -> Pixe
     toe = rng.uniform(-0.05, 0.12)
     image = ((target + toe) * gain - toe).clip(0, 1)
     # Only in the shadow, so that lit pixels still have nothing to correct.
-    return blend(image, _compressed(rng, image), matte) if rng.random() < 0.2 else image
+    noisy = rng.random() < (0.6 if gain.min() < 0.25 else 0.2)
+    return blend(image, _compressed(rng, image), matte) if noisy else image
 
 
 def restyle_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
@@ -75,7 +79,7 @@ def crush_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     black = min(rng.uniform(0.55, 1.1) * shade.min(), 0.8 * shade.max())
     black = (black * np.exp(-rng.uniform(0, 0.3) * SKY)).astype(np.float32)
     crushed = ((image - black) / np.maximum(1 - black / (target + 0.01), 0.3)).clip(0, 1)
-    crushed = _compressed(rng, crushed) if rng.random() < 0.6 else crushed
+    crushed = _compressed(rng, crushed) if rng.random() < 0.75 else crushed
     return blend(image, crushed, np.minimum(3 * matte, 1))
 
 

@@ -122,7 +122,7 @@ class Mixer:
         """A real shadow: most often as it is, else deeper, lighter or crushed."""
         if self._chance(0.35):
             image = lighting.restyle_shadow(self.rng, image, target)
-        return lighting.crush_shadow(self.rng, image, target) if self._chance(0.12) else image
+        return lighting.crush_shadow(self.rng, image, target) if self._chance(0.2) else image
 
     def _photo_with_mask(self, mask: Pixels, *photos: Pixels) -> labels.Labelled:
         """The photo as it is or, most often if it has little shade, under a made-up shadow."""
