@@ -29,5 +29,5 @@ train shadow --data "$data/SRD" "$data/everyday,kind=masks,weight=0.5,$sbu" \
     "$(labelled faces 0.16 "Crops of the ImageNet, BSDS500 and Debian photos.")" \
     "$data/photos,kind=photos,weight=0.5,$photos" \
     "$data/textures,kind=photos,weight=0.2,$textures" "${objects[@]}" \
-    --init "$start" --rate 6e-4 --steps 4600 --validation 0.04 \
+    --init "$start" --rate 5e-4 --steps 4200 --validation 0.04 \
     --train-batch-norm --threads 1 --save-every 500 --resume "$@"

@@ -97,6 +97,7 @@ def default_losses(maps: ShadowMaps, batch: Labelled[Tensor]) -> Losses:
         "visible rim": _visible_edges(error, target),
         "first pass": 0.2 * _rms(first),
         "refined": 0.3 * (_rms(refined) + _rms(refined.diff(dim=2)) + _rms(refined.diff(dim=3))),
+        "refined rim": 0.6 * _visible_edges(refined, target[:count]),
         "attention": 0.1 * F.binary_cross_entropy_with_logits(maps.attention, mask, sureness),
         **outline_losses(outline, maps, image, regions[:, :1]),
     }

@@ -89,7 +89,7 @@ class ShadowTask(Task):
         def masked() -> list[Pixels]:
             example = self.draw(rng, "masks")[1]
             images = [example[x] for x in ("mask", "image", "target") if x in example.files]
-            mask, *photos = random_view(rng, images, side, 0.5, turned=0.05)
+            mask, *photos = random_view(rng, images, side, 0.35, turned=0.05)
             return [mask[..., 0].copy(), *photos]
 
         def render() -> View:

@@ -79,13 +79,18 @@ def crush_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     black = min(rng.uniform(0.55, 1.1) * shade.min(), 0.8 * shade.max())
     black = (black * np.exp(-rng.uniform(0, 0.3) * SKY)).astype(np.float32)
     crushed = ((image - black) / np.maximum(1 - black / (target + 0.01), 0.3)).clip(0, 1)
+    if rng.random() < 0.5:  # Little of the surface is left, under a black of the camera's own tint.
+        floor = rng.uniform(0.01, 0.09) * tint(rng, 0.35)
+        crushed = blend(crushed, np.float32(rng.uniform(0.3, 1)) * crushed + floor, matte**2).clip(
+            0, 1
+        )
     crushed = _compressed(rng, crushed) if rng.random() < 0.75 else crushed
     return blend(image, crushed, np.minimum(3 * matte, 1))
 
 
 def sloping_light(rng: Rng, image: Pixels) -> Pixels:
     """The gentle slope of a distant lamp's light. It is no shadow, so the target has it too."""
-    down, across = rng.normal(0, 0.1, (2, 1)) * np.linspace(-0.5, 0.5, len(image))
+    down, across = rng.normal(0, 0.05, (2, 1)) * np.linspace(-0.5, 0.5, len(image))
     slope = (down[:, None] + across).astype(np.float32)
     return np.minimum(image * spread(np.exp(slope)), 1)
 

@@ -59,7 +59,7 @@ class Mixer:
             self._scene: 0.11,
             self._street: 0.04,
             self._traced: 0.12 if self.render else 0.03,
-            self._page: 0.24,
+            self._page: 0.28,
             self._unlit: 0.1,
         }
         chances = np.array([*shares.values()])
@@ -242,7 +242,7 @@ class Mixer:
 
     def _page(self) -> list[Pixels]:
         """A page, alone or on a desk. Its shadow may cross the desk too, or end with the paper."""
-        rng, paper_only = self.rng, self._chance(0.22)
+        rng, paper_only = self.rng, self._chance(0.3)
         page = random_page(rng, self.side, self.texture, desk=0 if paper_only else 0.25)
         image = target = lighting.sloping_light(rng, page)
         if self._chance(0.88):
