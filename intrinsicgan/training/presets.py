@@ -22,8 +22,8 @@ from unshade.training.recipe import BackboneRecipe, Losses, Recipe, fake_and_rea
 Batch = Sample[Tensor]
 MADE_TWINS = 0.35
 """The share of shadow pairs that give way to a picture in made-up shade or sun."""
-PAGES = 0.16
-"""The share of renders that give way to a printed page."""
+PAGES, GROUNDS = 0.16, 0.12
+"""The share of renders that give way to a printed page, and of the rest to painted ground."""
 PATCH = 64
 """The side of the patch that the default preset's discriminators judge, so as to cost little."""
 
@@ -87,6 +87,8 @@ class DefaultRecipe(IntrinsicRecipe, BackboneRecipe):
                 batch.append(synthesis.from_truth(rng, truth_of(example), side, encoded))
             elif data.pools_of(*PICTURES) and rng.random() < PAGES:
                 batch.append(synthesis.from_page(rng, side, data.views(rng, side)))
+            elif data.pools_of(*PICTURES) and rng.random() < GROUNDS:
+                batch.append(synthesis.from_ground(rng, side, data.views(rng, side)))
             else:
                 batch.append(data.painted(rng, example, side))
         return [

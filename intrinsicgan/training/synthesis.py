@@ -13,6 +13,7 @@ from unshade.synthesis import paint
 from unshade.synthesis.augment import (
     Rng,
     Texture,
+    blend,
     colour_matrix,
     log_uniform,
     random_shapes,
@@ -117,6 +118,37 @@ def from_page(rng: Rng, side: int, picture: Texture) -> Sample:
     return _photographed(rng, albedo, shading, np.ones((side, side), np.float32), GAMMA, rolled=0)
 
 
+def road_paint(rng: Rng, albedo: Pixels) -> Pixels:
+    """Add the worn, pale lines of a road or a court: what a strip of sun is easily taken for."""
+    side = len(albedo)
+    canvas, thick = np.zeros((side, side), np.uint8), int(side * log_uniform(rng, 0.01, 0.13)) + 1
+    along = np.array([np.cos(angle := rng.uniform(0, np.pi)), np.sin(angle)])
+    for _ in range(rng.integers(1, 5)):
+        run = (along if rng.random() < 0.6 else along[::-1] * (1, -1)) + rng.normal(0, 0.1, 2)
+        ends = side * (rng.random(2) + np.outer([-rng.choice([0, 2]), rng.uniform(0.3, 2)], run))
+        cv2.line(canvas, *ends.astype(int).tolist(), 255, thick, cv2.LINE_AA)
+    wear = 1 - rng.uniform(0, 0.4) * (smooth_noise(rng, side, side // 3) + 0.5).clip(0, 2)
+    yellow = np.array([1, rng.uniform(0.55, 0.9), rng.uniform(0.05, 0.5)])
+    colour = (yellow, np.ones(3), tint(rng, 0.6))[rng.choice(3, p=[0.45, 0.4, 0.15])]
+    grey = cv2.cvtColor(albedo, cv2.COLOR_RGB2GRAY) + 0.02
+    grain = spread((grey / cv2.blur(grey, (9, 9))) ** np.float32(rng.uniform(0, 0.8)))
+    painted = scale_channels(grain, rng.uniform(0.35, 0.85) * colour / colour.max()).clip(0, 1)
+    return blend(albedo, painted, as_type(canvas, np.float32) * wear.astype(np.float32))
+
+
+def from_ground(rng: Rng, side: int, picture: Texture) -> Sample:
+    """Flat ground with lines painted on it, in even light or under a shadow."""
+    surface = to_linear(picture())
+    surface = cv2.transform(surface, colour_matrix(rng, rng.uniform(0.1, 1.1), 0.2))
+    surface = surface.clip(min=0) * np.float32(
+        log_uniform(rng, 0.07, 0.3) / (surface.mean() + 0.01)
+    )
+    albedo = road_paint(rng, surface.clip(0.005, 0.9))
+    shading = drifting_light(rng, side, rng.uniform(0, 0.15), 0.01)
+    shading = shading * _shadow(rng, side) if rng.random() < 0.55 else shading
+    return _photographed(rng, albedo, shading, np.ones((side, side), np.float32), GAMMA, rolled=0)
+
+
 def _light(rng: Rng, lights: Pixels, albedo: Pixels, graded: bool) -> Pixels:
     """Shading from lights of different colours. A camera balances its white; a film does not."""
     shading = paint.illuminate(rng, lights, 0.8, rng.uniform(0.8, 2.4))
@@ -200,6 +232,8 @@ def from_model_labels(rng: Rng, truth: Truth, side: int, picture: Texture | None
         albedo = paint.hang_picture(rng, albedo, np.ones_like(albedo), picture())
     if rng.random() < 0.25:
         albedo = paint.railing(rng, albedo)
+    if rng.random() < 0.12:
+        albedo = road_paint(rng, albedo)
     if rng.random() < 0.2:
         shading = shading * _shadow(rng, side)
     return _photographed(rng, albedo, shading, known, GAMMA, rolled=0)

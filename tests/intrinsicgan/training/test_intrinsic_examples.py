@@ -101,3 +101,13 @@ def test_a_railing_is_black_paint():
     painted = np.stack([paint.railing(np.random.default_rng(seed), wall) for seed in RNGS])
     assert painted.dtype == np.float32 and painted.min() > 0
     assert 0.005 < (painted.max(3) < 0.15).mean() < 0.2 < (painted == wall).mean()
+
+
+def test_road_paint_is_in_the_albedo_and_not_in_the_shading():
+    asphalt, ranges = np.full((64, 64, 3), 0.4, np.float32), []
+    for seed in range(30):
+        made = synthesis.from_ground(np.random.default_rng(seed), 64, lambda: asphalt)
+        assert np.abs(made.albedo * made.shading - made.image).max() < 0.04
+        ranges.append([np.ptp(np.log(x[..., 0])) for x in (made.albedo, made.shading)])
+    albedo, shading = np.transpose(ranges)
+    assert np.median(albedo) > 0.4 and (shading[albedo > 0.4] < 0.2).sum() > 5
