@@ -70,8 +70,11 @@ def restyle_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     return ((image + 0.03) * np.exp(scale_channels(depth, 1 - power)) - 0.03).clip(0, 1)
 
 
-def crush_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
-    """A pair's input under a harsh tone curve: its shadow's weakest channel clips to black."""
+def crush_shadow(rng: Rng, image: Pixels, target: Pixels, veiled: float = 0.5) -> Pixels:
+    """A pair's input under a harsh tone curve: its shadow's weakest channel clips to black.
+
+    With the chance `veiled`, that black is then lifted and tinted, as many cameras leave it.
+    """
     matte = real_matte(image, target)
     if (matte > 0.9).mean() < 0.01:
         return image
@@ -79,11 +82,10 @@ def crush_shadow(rng: Rng, image: Pixels, target: Pixels) -> Pixels:
     black = min(rng.uniform(0.55, 1.1) * shade.min(), 0.8 * shade.max())
     black = (black * np.exp(-rng.uniform(0, 0.3) * SKY)).astype(np.float32)
     crushed = ((image - black) / np.maximum(1 - black / (target + 0.01), 0.3)).clip(0, 1)
-    if rng.random() < 0.5:  # Little of the surface is left, under a black of the camera's own tint.
-        floor = rng.uniform(0.01, 0.09) * tint(rng, 0.35)
-        crushed = blend(crushed, np.float32(rng.uniform(0.3, 1)) * crushed + floor, matte**2).clip(
-            0, 1
-        )
+    if rng.random() < veiled:
+        veil = rng.uniform(0.01, 0.09) * tint(rng, 0.35)
+        faded = np.float32(rng.uniform(0.3, 1)) * crushed + veil
+        crushed = blend(crushed, faded, matte**2).clip(0, 1)
     crushed = _compressed(rng, crushed) if rng.random() < 0.75 else crushed
     return blend(image, crushed, np.minimum(3 * matte, 1))
 

@@ -46,7 +46,8 @@ def test_the_default_losses_of_an_even_error():
             "visible rim": 2 * FLOOR,
             "first pass": 0.2 * rms(0.2),
             "refined": 0.3 * (rms(0.1) + 2 * FLOOR),
-            "attention": 0.1 * 3 * log(2),
+            "refined rim": 0.6 * 2 * FLOOR,
+            "attention": 0.1 * 4 * log(2),
             "fog": 0,
             "outline step": 0,
             "outline rim": 0,
@@ -111,6 +112,15 @@ def test_a_gain_that_lifts_only_a_shadows_border_costs():
     # In one channel, a third of that is brightness and 4/9 is tint, which counts three times.
     expected = (1 / 3 + 4 / 3) * 0.25 / 0.53
     assert losses.uneven_gain(dark, tinted, inside).item() == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize(("level", "kept"), [(0.02, False), (0.2, True)])
+def test_a_blotch_of_colour_should_go_only_from_a_shadow_that_is_near_black(level, kept):
+    image = flat(level)
+    image[:, 2, :, 8:16] += 0.02
+    blotched, even = 3 * (image + 0.05) - 0.05, flat(3 * (level + 0.05) - 0.05)
+    costs = [losses.uneven_gain(image, x, flat(1, 1)) for x in (blotched, even)]
+    assert (costs[0] < costs[1]) == kept
 
 
 @pytest.mark.parametrize("colour", [(0.1, 0.7, 0.8), (0.1, 0.1, 0.1)])
@@ -198,4 +208,4 @@ def test_a_small_shadow_counts_for_more_in_the_matte():
     mask = flat(0, 1)
     mask[..., :1] = 1
     found = losses.default_losses(maps(flat(0.5)), batch()._replace(mask=mask))
-    assert found["attention"].item() == pytest.approx(0.1 * log(2) * (31 + 10) / 32)
+    assert found["attention"].item() == pytest.approx(0.1 * log(2) * (31 + 20) / 32)

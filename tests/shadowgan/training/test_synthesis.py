@@ -22,7 +22,8 @@ def root(tmp_path_factory):
         save(root / "objects" / f"{index}.png", np.dstack([photo, cover]))
     for split, count in (("train", 4), ("validation", 2)):
         for index in range(count):
-            _, shaded, matte = paving(48, 64, index)
+            lit, shaded, matte = paving(48, 64, index)
+            save(root / "masked" / split / "drafts" / f"{split}{index}.png", lit)
             save(root / "masked" / split / "shadow" / f"{split}{index}.png", shaded)
             save(root / "masked" / split / "mask" / f"{split}{index}.png", matte > 0.5)
     return root
@@ -62,10 +63,14 @@ def test_a_touching_object_meets_the_shadows_outline():
 
 def test_a_crushed_shadow_loses_a_channel_and_the_light_stays():
     lit, shaded, matte = (as_type(x, np.float32) for x in paving(96, 96))
-    crushed = [lighting.crush_shadow(np.random.default_rng(s), shaded, lit) for s in range(20)]
+    crushed, veiled = (
+        [lighting.crush_shadow(np.random.default_rng(s), shaded, lit, share) for s in range(20)]
+        for share in (0, 1)
+    )
     far = cv2.dilate(matte, np.ones((9, 9))) < 0.01
-    assert all(np.array_equal(x[far], shaded[far]) for x in crushed) and far.any()
+    assert all(np.array_equal(x[far], shaded[far]) for x in crushed + veiled) and far.any()
     assert np.mean([x[matte > 0.9].min(1) < 0.02 for x in crushed]) > 0.25
+    assert np.mean([x[matte > 0.9].min(1) < 0.02 for x in veiled]) < 0.15
 
 
 def test_one_file_can_be_both_a_photo_and_an_object(root):
@@ -81,6 +86,7 @@ def test_one_file_can_be_both_a_photo_and_an_object(root):
         (["pairs", "photos,kind=cats"], "default", "kind must be"),
         (["pairs", "photos,kind=masks"], "default", "no folder of images"),
         (["pairs", "masked,kind=masks,labels=people"], "default", "only value of labels"),
+        (["pairs", "masked,kind=masks,target=absent"], "default", "no folder of targets"),
         (["pairs", "photos,kind=photos"], "paper", "only synthesis"),
     ],
 )
@@ -112,6 +118,32 @@ def test_a_masked_photo_is_its_own_target_only_away_from_its_shadow():
     assert np.flatnonzero(made.known[20]).tolist() == [*range(12, 28)]
     assert inside == [*range(9)] and outside == [*range(12, 28)]
     assert band == [9, 10, 11, *range(28, 40)]
+
+
+def test_a_rough_twin_is_trusted_only_inside_the_mask_and_less_near_black():
+    photo, mask = np.full((40, 40, 3), 0.3, np.float32), np.zeros((40, 40), np.float32)
+    mask[:, :20], photo[:, :5] = 1, 0.01
+    made = labels.from_twin(photo, mask, np.full_like(photo, 0.8))
+    columns = [2, 10, 21, 35]
+    assert made.target[20, columns, 0] == pytest.approx([0.8, 0.8, 0.3, 0.3])
+    assert made.known[20, columns] == pytest.approx([0.1, 0.5, 0, 0.8])
+    assert np.array_equal(made.regions, labels.from_mask(photo, mask).regions)
+
+
+@pytest.mark.parametrize("option", ["", ",target=drafts"])
+def test_photos_with_masks_have_targets_only_if_a_folder_is_named(root, option):
+    rngs = [np.random.default_rng(seed) for seed in range(60)]
+    samples = task(root, "pairs", f"masked,kind=masks{option}").samples(rngs, 64)
+    lifts = [(x.target - x.image)[x.regions[..., 0] > 0].ravel() for x in samples]
+    lift = np.concatenate(lifts).mean()
+    assert lift > 0.1 if option else lift == 0
+
+
+def test_a_pairs_mask_marks_a_shadow_on_dark_ground_but_not_a_change_of_exposure():
+    target = np.full((32, 32, 3), 0.12, np.float32)
+    image = 0.95 * target
+    image[:, :16] = 0.04
+    assert labels.from_pair(image, target).mask[16, [4, 28]].tolist() == [1, 0]
 
 
 def test_masks_and_hints_reach_the_examples(root):
