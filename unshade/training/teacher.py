@@ -6,6 +6,7 @@ from typing import Any
 import timm
 import torch
 import torch.nn.functional as F
+from accelerate import Accelerator
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -22,33 +23,39 @@ Group = Sequence[Tensor]
 
 
 class Teacher(nn.Module):
-    """`student`'s network, whose decoder is also given frozen DINOv2 features."""
+    """`student`'s network, whose decoder is also given frozen DINOv2 features.
+
+    It works on the device and in the precision that `accelerate launch` names.
+    """
 
     def __init__(self, student: FieldModel) -> None:
         super().__init__()
+        self.accelerator = Accelerator()
         network: Any = student.network
         network.backbone.encoder.requires_grad_(False)
         frozen: Any = timm.create_model(ENCODER, pretrained=True, img_size=ENCODER_SIDE)
-        self.network, self.encoder = network, frozen.requires_grad_(False).bfloat16()
+        self.network, self.encoder = network, frozen.requires_grad_(False)
         self.adapter = nn.Sequential(
             nn.Dropout2d(0.1), conv(len(BLOCKS) * frozen.embed_dim, 128, 1), nn.GELU()
         )
         self.guides = nn.ModuleList(zero_init(conv(128, width)) for width in LEVELS.values())
-        self.eval()
+        self.to(self.accelerator.device).eval()
 
     @torch.no_grad()
     def features(self, image: Tensor) -> Tensor:
         """DINOv2's features of N x 3 x H x W sRGB. Training computes them only once."""
-        seen = (resample(image, (ENCODER_SIDE,) * 2) - 0.45) / 0.225
-        blocks = self.encoder.forward_intermediates(
-            seen.bfloat16(), [*BLOCKS], norm=True, intermediates_only=True
-        )
+        seen = (resample(image.to(self.accelerator.device), (ENCODER_SIDE,) * 2) - 0.45) / 0.225
+        with self.accelerator.autocast():
+            blocks = self.encoder.forward_intermediates(
+                seen, [*BLOCKS], norm=True, intermediates_only=True
+            )
         return torch.cat(blocks, 1)
 
     def forward(self, image: Tensor, features: Tensor | None = None) -> Any:
         """The network's maps, for N x 3 x H x W sRGB whose sides are multiples of 32."""
+        image = image.to(self.accelerator.device)
         features = self.features(image) if features is None else features
-        with torch.autocast(image.device.type, torch.bfloat16):
+        with self.accelerator.autocast():
             adapted = self.adapter(channels_last(features))
             guides = [
                 F.interpolate(layer(adapted), [n // step for n in image.shape[2:]], mode="bilinear")
@@ -61,7 +68,7 @@ class Teacher(nn.Module):
     ) -> None:
         """Lower `loss(maps, images, *labels)`, on `batch` groups a step."""
         cached = [
-            (self.features(group[0]), *(x.half() for x in group))
+            [x.half().cpu() for x in (self.features(group[0]), *group)]
             for group in tqdm(groups, "features", disable=None)
         ]
         steps = epochs * (len(cached) // batch)
@@ -75,9 +82,8 @@ class Teacher(nn.Module):
         order = torch.cat([torch.randperm(len(cached)) for _ in range(epochs)])
         for step in tqdm(range(steps), "teacher", disable=None):
             rows = (cached[index] for index in order[step * batch :][:batch])
-            columns = (torch.cat(column) for column in zip(*rows, strict=True))
-            features, *labelled = (x.flip(3) if step % 2 else x for x in columns)
-            image, *labels = (x.float() for x in labelled)
+            columns = (torch.cat(x).to(self.accelerator.device) for x in zip(*rows, strict=True))
+            features, image, *labels = ((x.flip(3) if step % 2 else x).float() for x in columns)
             optimizer.zero_grad()
             loss(self(image, features), image, *labels).backward()
             nn.utils.clip_grad_norm_(self.parameters(), 1.0)
