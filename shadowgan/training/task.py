@@ -17,7 +17,7 @@ from unshade.errors import DataError
 from unshade.evaluation import shadows
 from unshade.evaluation.metrics import mean_scores
 from unshade.photo.pixels import Pixels, as_type
-from unshade.synthesis.augment import Rng, random_view
+from unshade.synthesis.augment import Rng, random_view, tilted
 from unshade.synthesis.views import BUFFERS, UNSHRUNK, View, random_crop
 from unshade.training.task import Pool, Task, Validation
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 MOST_VALIDATED, MOST_TARGETS = 128, 32
 """Of a source's held-out examples: how many are scored, and how many targets are fed in too."""
+TILT = 12
+"""In degrees. Photos with masks are few, and a long run would learn them by heart."""
 
 
 class ShadowTask(Task):
@@ -89,6 +91,7 @@ class ShadowTask(Task):
         def masked() -> list[Pixels]:
             example = self.draw(rng, "masks")[1]
             images = [example[x] for x in ("mask", "image", "target") if x in example.files]
+            images = tilted(rng, images, TILT) if rng.random() < 0.5 else images
             mask, *photos = random_view(rng, images, side, 0.35, turned=0.05)
             return [mask[..., 0].copy(), *photos]
 

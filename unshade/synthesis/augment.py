@@ -60,6 +60,13 @@ def random_view(
     return [view(image) for image in images]
 
 
+def tilted(rng: Rng, images: Sequence[Pixels], degrees: float) -> list[Pixels]:
+    """Each image turned by one random angle of that deviation, with its corners mirrored in."""
+    height, width = images[0].shape[:2]
+    turn = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, degrees), 1)
+    return [cv2.warpAffine(x, turn, (width, height), borderMode=cv2.BORDER_REFLECT) for x in images]
+
+
 def smooth_noise(rng: Rng, side: int, cells: int) -> Pixels:
     """One plane of roughly unit variance, which changes `cells` times across."""
     grid = rng.standard_normal((cells, cells), np.float32)

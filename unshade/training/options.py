@@ -8,7 +8,8 @@ from unshade.cli.arguments import number
 
 SETTINGS = (
     *("steps", "minutes", "batch_size", "rate", "adversarial", "validation", "seed", "save_every"),
-    *("width", "encoder", "frozen_stages", "train_depthwise", "train_batch_norm", "reuse"),
+    *("width", "encoder", "encoder_rate", "frozen_stages", "train_depthwise", "train_batch_norm"),
+    "reuse",
 )
 """The options that set the recipe's field of the same name."""
 
@@ -32,6 +33,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--size", type=number(int, 32), help="the side of training images")
     add("--width", type=number(int, 2), help="channels of the paper's network")
     add("--encoder", metavar="TIMM_NAME", help="the default network's encoder")
+    add("--encoder-rate", type=number(float, 0, 1), metavar="SHARE", help="of --rate (default 0.4)")
     add("--frozen-stages", type=number(int, 0, 3), metavar="N", help="of the encoder, not trained")
     add("--train-depthwise", action="store_true", default=None, help="in the encoder; for a GPU")
     add("--train-batch-norm", action="store_true", default=None, help="with --init; for much data")

@@ -134,6 +134,8 @@ class BackboneRecipe(Recipe):
     size_multiple = 32
 
     encoder: str = "mobilenetv3_large_100.ra_in1k"
+    encoder_rate: float = 0.4
+    """The encoder's share of the rate. Less keeps more of what ImageNet taught it."""
     frozen_stages: int = 2
     """How many of the encoder's first stages stay as they are. They cost most to train."""
     train_depthwise: bool = False
@@ -159,7 +161,7 @@ class BackboneRecipe(Recipe):
                 {
                     "params": parameters,
                     "lr": torch.zeros((), device=model.device) if graphed else 0.0,
-                    "peak": self.rate * (0.4 if pretrained else 1.0 if matrix else 0.5),
+                    "peak": self.rate * (self.encoder_rate if pretrained else 1 if matrix else 0.5),
                     "use_fallback": not matrix,
                     "weight_decay": 0.03 if matrix else 0.0,
                 }

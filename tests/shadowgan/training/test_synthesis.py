@@ -8,6 +8,7 @@ from shadowgan.training.synthesis import labels, lighting, objects
 from shadowgan.training.task import ShadowTask
 from unshade.errors import DataError
 from unshade.photo.pixels import as_type
+from unshade.synthesis.augment import tilted
 
 
 @pytest.fixture(scope="module")
@@ -165,3 +166,11 @@ def test_the_paper_preset_mirrors_but_never_turns_a_picture(tmp_path):
     images = np.array([x.image for x in task(tmp_path, "pairs", preset="paper").samples(rngs, 32)])
     assert (images[:, -1, 0, 0] > images[:, 0, 0, 0]).all()
     assert 0.2 < (images[:, 0, -1, 1] > images[:, 0, 0, 1]).mean() < 0.8
+
+
+def test_a_tilted_photo_stays_in_register_with_its_mask():
+    _, _, matte = paving(48, 64, 0)
+    photo = np.dstack([matte] * 3)
+    turned, mask = tilted(np.random.default_rng(3), [photo, matte], 12)
+    assert np.allclose(turned[..., 0], mask, atol=0.02)
+    assert np.abs(mask - matte).max() > 0.5

@@ -130,6 +130,14 @@ def test_depthwise_kernels_train_only_when_asked(run, shadow, tmp_path):
         assert same == (not more)
 
 
+def test_the_encoder_has_its_own_share_of_the_rate(run, shadow, tmp_path):
+    options = "--validation", 0, "--steps", 1, "--encoder-rate", 0
+    assert run("shadow default tuned", tmp_path, *options) == 0
+    before, after = shadow.state_dict(), Checkpoint.read(tmp_path).model
+    moved = [name for name in before if not torch.equal(before[name], after[name])]
+    assert moved and not any(".encoder." in name for name in moved)
+
+
 def test_a_reused_example_comes_back_later_and_mirrored(run, data, tmp_path, capsys):
     recipe = replace(PRESETS["default"], batch_size=4, reuse=2)
     feed = Feed(ShadowTask(recipe, [str(data["shadow"])], data["cache"]), Accelerator(cpu=True))
