@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from unshade.errors import TrainingError
 from unshade.modeling.base import FieldModel
 from unshade.synthesis.augment import Rng
+from unshade.training.muon import CpuMuon
 
 Data = TypeVar("Data")
 """The `Task` that holds the examples."""
@@ -156,7 +157,7 @@ class BackboneRecipe(Recipe):
                 matrix = parameter.ndim > 1 and min(parameter.shape[:2]) >= 12
                 groups.setdefault((".encoder." in name, matrix), []).append(parameter)
         graphed = model.device.type == "cuda"  # A CUDA graph reads its rate from a tensor.
-        return Muon(
+        return (CpuMuon if model.device.type == "cpu" else Muon)(
             [
                 {
                     "params": parameters,
