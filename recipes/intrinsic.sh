@@ -17,7 +17,7 @@ tiles="terms=ambientCG's materials (CC0), from fabien-michel/sweethome3d-texture
 pictures=("$data/photos,weight=2.5,$photos" "$data/textures,weight=1.5,$textures" "$data/tiles,weight=2,$tiles")
 
 # The teacher sees true layers alone. With real photos' losses too, it did no better than its student.
-[ -d "$data/layers" ] || python "$root/recipes/label.py" --task intrinsic \
+[ -d "$data/layers" ] || label --task intrinsic --views 6400 \
     --init "$(weights_of intrinsic 6dcc39b)" --output "$data/layers" \
     --data "$data/renders,weight=10" "$sintel,weight=0.7" "$data/mit,weight=0.9" "${pictures[@]}" \
     --photos "$data"/{bsds500,imagenet}
@@ -34,5 +34,4 @@ train intrinsic --data "$data/renders,weight=6.5,$renders" "$sintel,weight=0.9" 
     "$data/SRD,weight=2,$srd" \
     "$data/everyday-drafts,weight=1.3,$everyday" \
     "$data/labelled-drafts,weight=0.6,$labelled" "${pictures[@]}" \
-    --init "$(weights_of intrinsic 6dcc39b)" --steps 2600 --size 224 --rate 5e-4 \
-    --train-batch-norm --adversarial 0 --validation 0 --threads 1 --save-every 400 --resume "$@"
+    --steps 25000 --adversarial 0 --validation 0 --save-every 3500 "$@"

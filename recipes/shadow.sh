@@ -10,14 +10,14 @@ source "$root/recipes/common.sh"
 
 stamps="terms=Tux Paint stamps, by Bill Kendrick and contributors (GPL 2)."
 sbu="terms=SBU's test set, labelled by its authors: Vicente, Hou, Yu, Hoai and Samaras, ECCV 2016. No licence stated."
-start=$(weights_of shadow 6dcc39b)
+earlier=$(weights_of shadow 6dcc39b)
 objects=("$data/objects,kind=objects,$stamps" "$data/vehicles,kind=objects,weight=0.25,$stamps")
 
-[ -d "$data/labelled" ] || python "$root/recipes/label.py" \
-    --init "$start" --output "$data/labelled" \
+[ -d "$data/labelled" ] || label --init "$earlier" --output "$data/labelled" \
     --data "$data/SRD" "$data/everyday,kind=masks" "$data/photos,kind=photos,weight=0.7" "${objects[@]}" \
     --photos "$data"/{indoor,bsds500,imagenet,faces}
-python "$root/recipes/twins.py" "$data"/{everyday-drafts,everyday/train} --least 0 --model "$start"
+python "$root/recipes/review.py" "$data/labelled"
+python "$root/recipes/twins.py" "$data"/{everyday-drafts,everyday/train} --least 0 --model "$earlier"
 
 labelled() { echo "$data/labelled/$1,kind=masks,labels=model,weight=$2,terms=Model-labelled. $3"; }
 train shadow --data "$data/SRD" "$data/everyday,kind=masks,weight=0.5,$sbu" \
@@ -29,5 +29,4 @@ train shadow --data "$data/SRD" "$data/everyday,kind=masks,weight=0.5,$sbu" \
     "$(labelled faces 0.16 "Crops of the ImageNet, BSDS500 and Debian photos.")" \
     "$data/photos,kind=photos,weight=0.5,$photos" \
     "$data/textures,kind=photos,weight=0.2,$textures" "${objects[@]}" \
-    --init "$start" --rate 5e-4 --steps 4200 --validation 0.04 \
-    --train-batch-norm --threads 1 --save-every 500 --resume "$@"
+    --steps 30000 --validation 0.04 --save-every 4000 "$@"
