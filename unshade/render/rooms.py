@@ -45,8 +45,10 @@ def _load(path: Path) -> Scene:
         if file is None or material is None:
             continue
         mesh = mi.load_dict({"type": "obj", "filename": str(path.parent / file.attrib["value"])})
-        points = np.array(mesh.vertex_positions_buffer()).reshape(-1, 3)
-        triangles, to_world = np.array(mesh.faces_buffer()).reshape(-1, 3), _matrix(shape)
+        fields, to_world = mi.traverse(mesh), _matrix(shape)
+        points, triangles = np.array(fields["positions"]), np.array(fields["faces"])
+        if len(copies := np.array(fields["position_index"])):  # Split at creases and seams.
+            points = points[copies]
         if shape.find("boolean[@name='faceNormals'][@value='true']") is not None:
             points, triangles = points[triangles.ravel()], np.arange(triangles.size).reshape(-1, 3)
         name = material.attrib["id"]

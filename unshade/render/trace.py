@@ -27,19 +27,12 @@ def _mesh(scene: Scene) -> Any:
     counts = [len(points) for points, _ in parts]
     starts = np.cumsum([0, *counts[:-1]])
     faces = np.vstack([part[1] + start for part, start in zip(parts, starts, strict=True)])
-    settings = mi.Properties()
+    positions = np.vstack([points for points, _ in parts]).astype(np.float32)
+    plain = np.zeros((sum(counts[: len(scene.parts)]), 2))
+    uv = np.vstack([plain, *(prop.uv for prop, _ in scene.props)]).astype(np.float32)
+    mesh = mi.Mesh("scene", faces.astype(np.uint32), positions, texcoords=uv)
     grey = {"type": "diffuse", "reflectance": {"type": "rgb", "value": GREY}}
-    settings["bsdf"] = mi.load_dict({"type": "twosided", "both": grey})
-    mesh = mi.Mesh("scene", sum(counts), len(faces), settings, True, True)
-    buffers = mi.traverse(mesh)
-    buffers["vertex_positions"] = (
-        np.vstack([points for points, _ in parts]).astype(np.float32).ravel()
-    )
-    buffers["faces"] = faces.astype(np.uint32).ravel()
-    plain = np.zeros((sum(counts[: len(scene.parts)]), 2), np.float32)
-    buffers["vertex_texcoords"] = np.vstack([plain, *(prop.uv for prop, _ in scene.props)]).ravel()
-    buffers.update()
-    mesh.recompute_vertex_normals()
+    mesh.set_bsdf(mi.load_dict({"type": "twosided", "both": grey}))
     return mesh
 
 
