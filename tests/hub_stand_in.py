@@ -109,5 +109,6 @@ class Hub(ThreadingHTTPServer):
             "HF_TOKEN": "stand-in",
             "HF_HUB_OFFLINE": "0",
             "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_ETAG_TIMEOUT": "10",
         }
         threading.Thread(target=self.serve_forever, daemon=True).start()
