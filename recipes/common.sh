@@ -7,15 +7,8 @@ weights_of() {
     echo "$data/$1-$2"
 }
 
-label() {
-    accelerate launch --mixed_precision bf16 "$root/recipes/label.py" "$@"
-}
-
-# train TASK OPTION...: from ImageNet weights, with the settings for one GPU.
 train() {
-    accelerate launch --mixed_precision bf16 --dynamo_backend inductor "$root/train.py" "$1" \
-        --size 256 --batch-size 48 --reuse 3 --frozen-stages 0 --train-depthwise \
-        --encoder-rate 0.15 --resume "${@:2}"
+    accelerate launch --dynamo_backend inductor "$root/train.py" "$@"
 }
 
 [ -d "$data/furniture" ] || python "$root/recipes/pictures.py" "$data"

@@ -8,17 +8,17 @@ root=$(dirname "$0")/..
 source "$root/recipes/common.sh"
 
 [ -d "$data/tiles" ] || python "$root/recipes/tiles.py" "$data"/{tiles,ambientcg}
-twins() { python "$root/recipes/twins.py" --model "$(weights_of shadow 6dcc39b)" "$@"; }
-twins "$data/everyday-drafts" "$data/everyday/train" --least 0
-twins "$data/labelled-drafts" "$data"/labelled/{indoor,bsds500,imagenet} --least 0.015
+twins() { python "$root/recipes/twins.py" --model "$(weights_of shadow 5bf74fa)" "$@"; }
+twins "$data/everyday-twins" "$data/everyday/train"
+twins "$data/labelled-twins" "$data"/labelled/{indoor,bsds500,imagenet}
 
 sintel="$data/sintel,scenes=market"
 tiles="terms=ambientCG's materials (CC0), from fabien-michel/sweethome3d-textures-ambientcg."
 pictures=("$data/photos,weight=2.5,$photos" "$data/textures,weight=1.5,$textures" "$data/tiles,weight=2,$tiles")
 
 # The teacher sees true layers alone. With real photos' losses too, it did no better than its student.
-[ -d "$data/layers" ] || label --task intrinsic --views 6400 \
-    --init "$(weights_of intrinsic 6dcc39b)" --output "$data/layers" \
+[ -d "$data/layers" ] || python "$root/recipes/label.py" --task intrinsic \
+    --init "$(weights_of intrinsic 5bf74fa)" --output "$data/layers" \
     --data "$data/renders,weight=10" "$sintel,weight=0.7" "$data/mit,weight=0.9" "${pictures[@]}" \
     --photos "$data"/{bsds500,imagenet}
 
@@ -32,6 +32,7 @@ train intrinsic --data "$data/renders,weight=6.5,$renders" "$sintel,weight=0.9" 
     "$(layers imagenet 1.3 "ImageNet photos, from EliSchwartz/imagenet-sample-images. Research terms.")" \
     "$(layers bsds500 0.6 "BSDS500: Arbelaez, Maire, Fowlkes and Malik. Research terms.")" \
     "$data/SRD,weight=2,$srd" \
-    "$data/everyday-drafts,weight=1.3,$everyday" \
-    "$data/labelled-drafts,weight=0.6,$labelled" "${pictures[@]}" \
-    --steps 25000 --adversarial 0 --validation 0 --save-every 3500 "$@"
+    "$data/everyday-twins,weight=1.3,$everyday" \
+    "$data/labelled-twins,weight=0.6,$labelled" "${pictures[@]}" \
+    --init "$(weights_of intrinsic 61b6a83)" --steps 5200 --size 224 --rate 1.2e-3 \
+    --train-batch-norm --adversarial 0 --validation 0 --threads 1 --save-every 400 --resume "$@"

@@ -52,7 +52,8 @@ class IntrinsicTask(Task):
         "Light that burns out leaves a trace in the albedo, and a false colour in the shading. "
         "Paintings leave a trace in the shading, and black metal or cloth can pass for shade. The "
         "shading is softer than the photo, so fine relief stays in the albedo. Gloss, glass, "
-        "lamps and sky have no true albedo. Noise in dark areas shows."
+        "lamps and sky have no true albedo. Noise in dark areas shows. A yellow line on bare "
+        "asphalt can pass for sun, which turns the asphalt beige."
     )
 
     def __init__(self, recipe: "IntrinsicRecipe", data: Sequence[str], cache: Path) -> None:
