@@ -13,7 +13,8 @@ sbu="terms=SBU's test set, labelled by its authors: Vicente, Hou, Yu, Hoai and S
 earlier=$(weights_of shadow 6dcc39b)
 objects=("$data/objects,kind=objects,$stamps" "$data/vehicles,kind=objects,weight=0.25,$stamps")
 
-[ -d "$data/labelled" ] || label --init "$earlier" --output "$data/labelled" \
+[ -d "$data/labelled" ] || python "$root/recipes/label.py" \
+    --init "$earlier" --output "$data/labelled" \
     --data "$data/SRD" "$data/everyday,kind=masks" "$data/photos,kind=photos,weight=0.7" "${objects[@]}" \
     --photos "$data"/{indoor,bsds500,imagenet,faces}
 python "$root/recipes/review.py" "$data/labelled"
@@ -29,4 +30,5 @@ train shadow --data "$data/SRD" "$data/everyday,kind=masks,weight=0.5,$sbu" \
     "$(labelled faces 0.16 "Crops of the ImageNet, BSDS500 and Debian photos.")" \
     "$data/photos,kind=photos,weight=0.5,$photos" \
     "$data/textures,kind=photos,weight=0.2,$textures" "${objects[@]}" \
-    --steps 30000 --validation 0.04 --save-every 4000 "$@"
+    --init "$earlier" --rate 4e-4 --steps 1763 --size 256 --batch-size 12 --validation 0.04 \
+    --train-batch-norm --save-every 500 --resume "$@"

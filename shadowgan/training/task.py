@@ -37,8 +37,9 @@ class ShadowTask(Task):
     source_keys = data.KEYS
     limits = (
         "Very sharp edges can leave a faint outline, and deep shadows a tint and grain. Where a "
-        "black thing meets a black shadow, its edge can be lightened. Dappled shade in busy "
-        "streets often stays. It has seen few faces."
+        "black thing meets a black shadow, its edge can be lightened. A large dark thing, such "
+        "as a black dog, dark hair or a backdrop, can be taken for a shadow. Dappled shade in "
+        "busy streets often stays. It has seen few faces."
     )
 
     def __init__(self, recipe: "ShadowRecipe", data: Sequence[str], cache: Path) -> None:
